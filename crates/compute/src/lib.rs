@@ -1,0 +1,1 @@
+//! Kernels over blocks of rows.

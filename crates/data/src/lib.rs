@@ -1,0 +1,1 @@
+//! Types, columns, errors, memory budgets, and the traits between the other crates.

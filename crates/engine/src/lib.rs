@@ -1,0 +1,1 @@
+//! The catalog, and the journey of a query from request to result.

@@ -1,0 +1,1 @@
+//! Expression programs, operators, pipelines and the scheduler.

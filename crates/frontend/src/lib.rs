@@ -1,0 +1,1 @@
+//! SQL, expression text and fluent queries, all turned into plans.

@@ -1,0 +1,1 @@
+//! Logical plans, their builder and the optimizer.
