@@ -1,1 +1,5 @@
 //! Kernels over blocks of rows.
+
+pub mod select;
+pub mod simd;
+pub mod value;

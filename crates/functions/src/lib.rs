@@ -1,1 +1,4 @@
 //! One record for each scalar, aggregate and window function.
+
+pub mod aggregate;
+pub mod window;

@@ -1,1 +1,3 @@
 //! Readers and writers of CSV, JSON, Parquet and Arrow.
+
+pub mod csv;

@@ -1,1 +1,9 @@
 //! Logical plans, their builder and the optimizer.
+
+pub mod builder;
+mod expr;
+mod node;
+pub mod optimizer;
+
+pub use expr::{AggregateCall, Expr, Frame, FrameBound, Literal, SortKey, Var, WindowCall, WindowFunction};
+pub use node::{AsofDirection, Join, JoinKey, JoinKind, Plan, SharedId};

@@ -1,0 +1,1 @@
+//! Queries as the TypeScript API sends them.

@@ -1,0 +1,1 @@
+//! SQL statements, parsed by `sqlparser` and bound by the plan builder.

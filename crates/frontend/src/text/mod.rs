@@ -1,0 +1,1 @@
+//! Expression text, which reads like JavaScript.

@@ -1,0 +1,5 @@
+//! Window functions.
+
+use pilaster_data::function::Function;
+
+pub static FUNCTIONS: &[Function] = &[];

@@ -1,0 +1,1 @@
+//! Named rules that rewrite a plan.
