@@ -147,6 +147,10 @@ pub trait Accumulator: Send {
     fn finish(&mut self, groups: &[u32], counts: &[i64]) -> Result<Column>;
 }
 
+/// Aggregates each of many runs of rows, in near-linear time if the runs move forward. It gets the columns that
+/// [`Accumulator::update`] would, without positions, and without the rows that the aggregate skips.
+pub type FrameKernel = Box<dyn Fn(&[Column], &[crate::Span]) -> Result<Column> + Send + Sync>;
+
 /// An aggregate bound to its argument types.
 pub struct BoundAggregate {
     pub name: &'static str,
@@ -171,6 +175,7 @@ pub struct BoundAggregate {
     /// See [`BoundScalar::takes_narrow_decimals`].
     pub takes_narrow_decimals: bool,
     pub create: Box<dyn Fn() -> Box<dyn Accumulator> + Send + Sync>,
+    pub over_frames: FrameKernel,
 }
 
 /// Whole partitions of a window, one after another, each in its order.
