@@ -1,0 +1,217 @@
+//! Integers, floats, exact decimals and booleans.
+
+use pilaster_data::Native;
+
+use super::Style;
+
+pub static POWERS_OF_TEN: [i128; 39] = {
+    let mut powers = [1; 39];
+    let mut exponent = 1;
+    while exponent < powers.len() {
+        powers[exponent] = powers[exponent - 1] * 10;
+        exponent += 1;
+    }
+    powers
+};
+
+/// Whether the text starts with a minus, and what follows its sign.
+#[inline(always)]
+pub(super) fn split_sign(text: &[u8]) -> (bool, &[u8]) {
+    match text {
+        [b'-', rest @ ..] => (true, rest),
+        [b'+', rest @ ..] => (false, rest),
+        _ => (false, text),
+    }
+}
+
+#[inline(always)]
+fn eight_digits(bytes: [u8; 8]) -> Option<u64> {
+    let digits = u64::from_le_bytes(bytes) ^ 0x3030_3030_3030_3030;
+    if (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 != 0 {
+        return None;
+    }
+    // Each product merges neighbouring lanes into one of twice the width.
+    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    Some(fours.wrapping_mul(10_000 << 32 | 1) >> 32)
+}
+
+/// The value of at most 19 digits.
+#[inline(always)]
+pub(super) fn short_digits(text: &[u8]) -> Option<u64> {
+    let (words, rest) = text.as_chunks::<8>();
+    let mut value = 0;
+    for word in words {
+        value = value * 100_000_000 + eight_digits(*word)?;
+    }
+    for byte in rest {
+        let digit = byte.wrapping_sub(b'0');
+        if digit > 9 {
+            return None;
+        }
+        value = value * 10 + u64::from(digit);
+    }
+    Some(value)
+}
+
+/// Digits with an optional sign.
+#[inline]
+pub fn parse_i64(text: &[u8]) -> Option<i64> {
+    let (negative, digits) = split_sign(text);
+    if !(1..=18).contains(&digits.len()) {
+        return parse_i128(text)?.try_into().ok();
+    }
+    let value = short_digits(digits)? as i64;
+    Some(if negative { -value } else { value })
+}
+
+pub fn parse_i128(text: &[u8]) -> Option<i128> {
+    str::from_utf8(text).ok()?.parse().ok()
+}
+
+/// Also reads `nan`, `inf` and `infinity`, in any case.
+#[inline]
+pub fn parse_f64(text: &[u8]) -> Option<f64> {
+    fast_float2::parse(text).ok()
+}
+
+#[inline]
+pub fn parse_f32(text: &[u8]) -> Option<f32> {
+    fast_float2::parse(text).ok()
+}
+
+/// `true` or `false`, in any case.
+#[inline]
+pub fn parse_bool(text: &[u8]) -> Option<bool> {
+    if text.eq_ignore_ascii_case(b"true") { Some(true) } else { text.eq_ignore_ascii_case(b"false").then_some(false) }
+}
+
+/// A number, perhaps with an exponent, times `10^scale` and rounded half away from zero; and whether that was exact.
+/// `None` also if it needs more than `precision` digits.
+#[inline]
+pub fn parse_decimal(text: &[u8], precision: u8, scale: u8) -> Option<(i128, bool)> {
+    let (negative, text) = split_sign(text);
+    let (whole, rest) = split_digits(text);
+    let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
+    let exponent = match rest {
+        _ if whole.is_empty() && fraction.is_empty() => return None,
+        [] => 0,
+        [b'e' | b'E', exponent @ ..] => i32::try_from(parse_i64(exponent)?).ok()?,
+        _ => return None,
+    };
+    let shift = i64::from(scale) + i64::from(exponent) - fraction.len() as i64;
+    let (magnitude, exact) = if whole.len() + fraction.len() <= 18 && (0..=18).contains(&shift) {
+        let digits = short_digits(whole)? * POWERS_OF_TEN[fraction.len()] as u64 + short_digits(fraction)?;
+        (i128::from(digits) * POWERS_OF_TEN[shift as usize], true)
+    } else {
+        shift_digits(whole, fraction, shift)?
+    };
+    (magnitude < POWERS_OF_TEN[usize::from(precision)]).then(|| (if negative { -magnitude } else { magnitude }, exact))
+}
+
+#[inline(always)]
+pub(super) fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
+    text.split_at(text.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()))
+}
+
+/// The digits of both parts, read as one integer, times `10^shift`.
+fn shift_digits(whole: &[u8], fraction: &[u8], shift: i64) -> Option<(i128, bool)> {
+    let kept = (whole.len() + fraction.len()) as i64 + shift.min(0);
+    let (mut value, mut round_up, mut exact) = (0_i128, false, true);
+    for (place, digit) in (0..).zip(whole.iter().chain(fraction).map(|byte| byte - b'0')) {
+        if place < kept {
+            value = value.checked_mul(10)?.checked_add(digit.into())?;
+        } else {
+            round_up |= place == kept && digit >= 5;
+            exact &= digit == 0;
+        }
+    }
+    if shift > 0 && value != 0 {
+        value = value.checked_mul(*POWERS_OF_TEN.get(shift as usize)?)?;
+    }
+    Some((value.checked_add(round_up.into())?, exact))
+}
+
+/// `value / divisor`, rounded half away from zero. The divisor is positive.
+#[inline]
+pub fn divide_rounding(value: i128, divisor: i128) -> i128 {
+    let (quotient, remainder) = match (i64::try_from(value), i64::try_from(divisor)) {
+        (Ok(value), Ok(divisor)) => (i128::from(value / divisor), i128::from(value % divisor)),
+        _ => (value / divisor, value % divisor),
+    };
+    quotient + if remainder.abs() >= divisor - remainder.abs() { value.signum() } else { 0 }
+}
+
+/// The float nearest to a decimal.
+#[inline]
+pub fn decimal_to_f64(value: i128, scale: u8) -> f64 {
+    // One division rounds correctly as long as both its operands are exact.
+    if value.unsigned_abs() <= 1 << 53 && scale <= 18 {
+        return value as i64 as f64 / POWERS_OF_TEN[usize::from(scale)] as i64 as f64;
+    }
+    let mut text = [0; 44];
+    let len = itoa::Buffer::new().format(value).bytes().zip(&mut text).map(|(byte, slot)| *slot = byte).count();
+    text[len..len + 4].copy_from_slice(&[b'e', b'-', b'0' + scale / 10, b'0' + scale % 10]);
+    parse_f64(&text[..len + 4]).unwrap_or(f64::NAN)
+}
+
+#[inline]
+pub fn write_bool(out: &mut Vec<u8>, value: bool) {
+    out.extend_from_slice(if value { b"true" } else { b"false" });
+}
+
+#[inline]
+pub fn write_int(out: &mut Vec<u8>, value: impl itoa::Integer) {
+    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+}
+
+/// At least `width` digits, with zeros in front.
+#[inline]
+pub fn write_padded(out: &mut Vec<u8>, value: u64, width: usize) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(value);
+    out.resize(out.len() + width.saturating_sub(digits.len()), b'0');
+    out.extend_from_slice(digits.as_bytes());
+}
+
+/// The shortest text that reads back as the same float. A whole number keeps its `.0`.
+#[inline]
+pub fn write_float<T: Native + zmij::Float>(out: &mut Vec<u8>, value: T, style: Style) {
+    let size = value.to_f64().abs();
+    if size.is_finite() && (style != Style::Sql || (1e-3..1e12).contains(&size)) {
+        out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
+    } else {
+        write_unusual_float(out, &format!("{value:?}"), style);
+    }
+}
+
+#[cold]
+fn write_unusual_float(out: &mut Vec<u8>, text: &str, style: Style) {
+    match (style, text.split_once('e')) {
+        (Style::Json, _) => out.extend_from_slice(b"null"),
+        (Style::Iso, _) => out.extend_from_slice(text.replace("inf", "Infinity").as_bytes()),
+        (Style::Sql, None) => out.extend(text.bytes().map(|byte| byte.to_ascii_lowercase())),
+        (Style::Sql, Some((digits, exponent))) => {
+            out.extend_from_slice(format!("{digits}e{:+03}", exponent.parse().unwrap_or(0)).as_bytes());
+        }
+    }
+}
+
+#[inline]
+pub fn write_decimal(out: &mut Vec<u8>, value: i128, scale: u8) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = match u64::try_from(value.unsigned_abs()) {
+        Ok(small) => buffer.format(small),
+        Err(_) => buffer.format(value.unsigned_abs()),
+    };
+    let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(scale.into()));
+    if value < 0 {
+        out.push(b'-');
+    }
+    out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+    if scale > 0 {
+        out.push(b'.');
+        out.resize(out.len() + usize::from(scale) - fraction.len(), b'0');
+        out.extend_from_slice(fraction);
+    }
+}
