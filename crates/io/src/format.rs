@@ -1,0 +1,75 @@
+//! The list of formats.
+
+use std::sync::Arc;
+
+use pilaster_data::source::Writer;
+use pilaster_data::{Result, Schema, bail};
+
+use crate::options::Options;
+use crate::reader::Reader;
+use crate::text::Packing;
+use crate::{Access, Destination, Input};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    Csv,
+    /// An array, or one value a line.
+    Json,
+    Parquet,
+    Arrow,
+}
+
+impl Format {
+    /// The format that a file's ending names, before any `.gz` or `.zst`.
+    pub fn from_name(name: &str) -> Option<Format> {
+        Some(match ending(name).as_str() {
+            "csv" | "tsv" | "tab" | "psv" | "txt" => Format::Csv,
+            "json" | "jsonl" | "ndjson" => Format::Json,
+            "parquet" | "parq" | "pq" => Format::Parquet,
+            "arrow" | "arrows" | "feather" | "ipc" => Format::Arrow,
+            _ => return None,
+        })
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Format::Csv => "CSV",
+            Format::Json => "JSON",
+            Format::Parquet => "Parquet",
+            Format::Arrow => "Arrow",
+        }
+    }
+
+    pub(crate) fn reader(self, inputs: Vec<Input>, options: Options) -> Result<Arc<dyn Reader>> {
+        match self {
+            Format::Csv => bail!(Unsupported, "CSV"),
+
+            _ => bail!(Unsupported, "{} cannot be read", self.title()),
+        }
+    }
+
+    pub(crate) fn writer(
+        self,
+        schema: &Schema,
+        destination: &Destination,
+        mut options: Options,
+        access: Access,
+    ) -> Result<Box<dyn Writer>> {
+        match (self, destination.path().map(ending).as_deref()) {
+            (Format::Csv, Some("tsv" | "tab")) => options.suggest("delimiter", "\t"),
+            (Format::Json, Some("jsonl" | "ndjson")) => options.suggest("lines", true),
+            _ => {}
+        }
+        let output = || destination.open(access);
+        match self {
+            Format::Csv => bail!(Unsupported, "CSV"),
+
+            _ => bail!(Unsupported, "{} cannot be written", self.title()),
+        }
+    }
+}
+
+fn ending(name: &str) -> String {
+    Packing::split_name(name).1.rsplit_once('.').map_or(String::new(), |(_, ending)| ending.to_ascii_lowercase())
+}
