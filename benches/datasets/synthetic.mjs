@@ -114,5 +114,8 @@ export async function log(db, scale) {
     md5(bits(i, 56)::VARCHAR) AS hash
     FROM range(${rows}) t(i)`);
   await assertDistinct(db, 'log', { id: rows, hash: rows, url: drawn(8e9, rows), 'country, status': 51 * 5 });
-  await db.save('log', ['csv', 'ndjson', 'parquet']);
+  await db.save('log', ['csv', 'parquet']);
+  // JSON usually carries times as JavaScript writes them.
+  await db.run("ALTER TABLE log ALTER ts TYPE VARCHAR USING strftime(ts, '%Y-%m-%dT%H:%M:%S.%gZ')");
+  await db.save('log', ['ndjson']);
 }

@@ -100,5 +100,7 @@ export function tpchQueries(scale, seed) {
 /** The published answer at scale 1, as rows of trimmed text with numbers rounded to two decimals. */
 export function publishedAnswer(name) {
   const lines = readFileSync(dataPath(1, `${name}.answer`), 'utf8').trim().split('\n');
-  return lines.slice(1).map((line) => line.split('|').map((field) => field.trim()));
+  const rows = lines.slice(1).map((line) => line.split('|').map((field) => field.trim()));
+  // The crate's copy of q11 lacks the last two digits of each key, so its keys are checked against DuckDB alone.
+  return name === 'q11' ? rows.map(([, value]) => [null, value]) : rows;
 }

@@ -1,0 +1,17 @@
+// The text columns that the peers also get to try as ENUM or Categorical.
+
+export const REPETITIVE = {
+  g1: ['id1', 'id2', 'id3'],
+  x: ['id4', 'id5'],
+  small: ['id4'],
+  medium: ['id4', 'id5'],
+  big: ['id4', 'id5'],
+  sales: ['region'],
+  log: ['country'],
+  lineitem: ['l_returnflag', 'l_linestatus', 'l_shipinstruct', 'l_shipmode'],
+  orders: ['o_orderstatus', 'o_orderpriority'],
+  part: ['p_mfgr', 'p_brand', 'p_type', 'p_container'],
+  customer: ['c_mktsegment'],
+};
+
+export const hasRepetitiveText = (query) => query.tables?.some((table) => table in REPETITIVE);

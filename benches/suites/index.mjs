@@ -1,0 +1,18 @@
+// The suites. A query is a record:
+//
+//   name, tables     what must be in memory; `files` names tables that are read from disk instead
+//   sql              run by DuckDB and Pilaster, with optional `before` and `after` statements; `duckdbSql` overrides it
+//   fluent, lazy     the same work in Pilaster's fluent API and as a Polars lazy frame
+//   order            per API, the columns that Pilaster's result must be sorted by; `-name` is descending
+//   follows          [table, unique column]: the fluent result must keep that table's row order
+//   forms            per engine, for work that is not one query: a function giving { formName: form } (harness/measure.mjs)
+
+import { boundary } from './boundary.mjs';
+import { budgets, huge } from './budgets.mjs';
+import { files } from './files.mjs';
+import { groupby } from './groupby.mjs';
+import { join } from './join.mjs';
+import { sales } from './sales.mjs';
+import { tpch } from './tpch.mjs';
+
+export const SUITES = { groupby, join, sales, tpch, files, boundary, budgets, huge };
