@@ -18,9 +18,13 @@ for (const filter of filters) {
   await ensureTables(suite.needs ?? [], options.scale);
   const all = suite.queries(options);
   const named = (wanted) =>
-    all.find((query) => query.name === wanted) ?? fail(`${name} has no '${wanted}', only ${all.map((query) => query.name).join(', ')}.`);
+    all.find((query) => query.name === wanted) ??
+    fail(`${name} has no '${wanted}', only ${all.map((query) => query.name).join(', ')}.`);
   const queries = list ? list.split(',').map(named) : all;
-  await ensureTables(queries.flatMap((query) => query.tables ?? query.files ?? []), options.scale);
+  await ensureTables(
+    queries.flatMap((query) => query.tables ?? query.files ?? []),
+    options.scale,
+  );
   chosen.push({ name, suite, queries, queryCount: all.length });
 }
 

@@ -23,7 +23,8 @@ async function huge(db, scale) {
   await ensureTables(['g1'], scale);
   const text = readFileSync(db.path('g1.csv'));
   copyFileSync(db.path('g1.csv'), db.path('huge.csv'));
-  for (let copy = 1; copy < HUGE_COPIES; copy++) appendFileSync(db.path('huge.csv'), text.subarray(text.indexOf('\n') + 1));
+  for (let copy = 1; copy < HUGE_COPIES; copy++)
+    appendFileSync(db.path('huge.csv'), text.subarray(text.indexOf('\n') + 1));
   appendFileSync(db.path('huge.csv'), WIDENING_ROW);
 }
 

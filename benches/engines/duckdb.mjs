@@ -13,11 +13,13 @@ const rowsOf = async (connection, sql) => (await connection.runAndReadAll(sql)).
 
 async function answerOf(connection, source) {
   const [[length]] = await rowsOf(connection, `SELECT count(*) FROM ${source}`);
-  if (length <= WHOLE_ROWS) return { rows: (await rowsOf(connection, `FROM ${source}`)).map((row) => row.map(plainValue)) };
+  if (length <= WHOLE_ROWS)
+    return { rows: (await rowsOf(connection, `FROM ${source}`)).map((row) => row.map(plainValue)) };
   const scored = (await rowsOf(connection, `DESCRIBE FROM ${source}`)).map(([name, type], index) => {
     const column = `"${name}"`;
     const number = /DATE|TIMESTAMP/.test(type) ? `epoch_ms(${column})::DOUBLE` : `${column}::DOUBLE`;
-    const [score, size] = type === 'VARCHAR' ? [`(${textScoreSql(column)})::DOUBLE`, `strlen(${column})`] : [number, `abs(${number})`];
+    const [score, size] =
+      type === 'VARCHAR' ? [`(${textScoreSql(column)})::DOUBLE`, `strlen(${column})`] : [number, `abs(${number})`];
     return `${score} AS score${index}, ${size} AS size${index}`;
   });
   const sums = scored.map(
@@ -45,7 +47,9 @@ export async function open(options) {
     const type = `${family[0]}_${column}`;
     const source = `read_parquet([${family.map(parquet)}], union_by_name = true)`;
     if (!loaded.has(type)) {
-      await coded.run(`CREATE TYPE ${type} AS ENUM (SELECT DISTINCT ${column} FROM ${source} WHERE ${column} NOT NULL ORDER BY 1)`);
+      await coded.run(
+        `CREATE TYPE ${type} AS ENUM (SELECT DISTINCT ${column} FROM ${source} WHERE ${column} NOT NULL ORDER BY 1)`,
+      );
     }
     loaded.add(type);
     return type;

@@ -6,23 +6,17 @@ import { dataPath } from '../datasets/index.mjs';
 import { answerOfObjects, checksums, WHOLE_ROWS } from '../harness/answers.mjs';
 import { measureOne, timed } from '../harness/measure.mjs';
 
-const MS_PER_UNIT = { s: 1000, ms: 1, us: 1e-3, ns: 1e-6 };
-
-/** Text as an array; anything else as a Float64Array, with dates in milliseconds. */
-function valuesOf(series) {
-  if (series.dtype === 'string') return series.toArray();
-  const values = series.toFloat64Array();
-  const unit = series.dtype === 'date' ? 86_400_000 : MS_PER_UNIT[/^timestamp\((\w+)\)$/.exec(series.dtype)?.[1]];
-  if (unit) for (let row = 0; row < values.length; row++) values[row] *= unit;
-  return values;
-}
+const valuesOf = (series) => (series.dtype === 'string' ? series.toArray() : series.toFloat64Array());
 
 function* columnsOf(table) {
   for (const name of table.columnNames) yield valuesOf(table.col(name));
 }
 
 function checkSorted(table, keys) {
-  const columns = keys.map((key) => ({ values: valuesOf(table.col(key.replace(/^-/, ''))), descending: key.startsWith('-') }));
+  const columns = keys.map((key) => ({
+    values: valuesOf(table.col(key.replace(/^-/, ''))),
+    descending: key.startsWith('-'),
+  }));
   for (let row = 1; row < table.length; row++) {
     for (const { values, descending } of columns) {
       if (values[row - 1] === values[row]) continue;

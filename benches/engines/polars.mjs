@@ -11,9 +11,12 @@ function answerOf(frame) {
   const columns = Object.entries(frame.schema).map(([name, { variant }]) => {
     const column = pl.col(name);
     if (variant === 'String' || variant === 'Categorical') return { value: column.cast(pl.String), isText: true };
-    return { value: (variant.startsWith('Date') ? column.cast(pl.Datetime('ms')).cast(pl.Int64) : column).cast(pl.Float64) };
+    return {
+      value: (variant.startsWith('Date') ? column.cast(pl.Datetime('ms')).cast(pl.Int64) : column).cast(pl.Float64),
+    };
   });
-  if (frame.height <= WHOLE_ROWS) return answerOfObjects(frame.select(...columns.map(({ value }) => value)).toRecords());
+  if (frame.height <= WHOLE_ROWS)
+    return answerOfObjects(frame.select(...columns.map(({ value }) => value)).toRecords());
   const sums = ({ value, isText }) => {
     const size = isText ? value.str.lengths().cast(pl.Float64) : value.abs();
     return frame.select(value.count().alias('count'), size.sum().alias('size')).toRecords()[0];

@@ -67,18 +67,23 @@ function sumsOf(scores, previous, textSize) {
 
 export function answerOfObjects(objects) {
   if (objects.length <= WHOLE_ROWS) return { rows: objects.map((object) => Object.values(object).map(plainValue)) };
-  return checksums(objects.length, Object.keys(objects[0]).map((key) => objects.map((object) => object[key])));
+  return checksums(
+    objects.length,
+    Object.keys(objects[0]).map((key) => objects.map((object) => object[key])),
+  );
 }
 
 /** Says how `actual` differs from `expected`, or gives null. Only the sums that `actual` has are compared. */
 export function difference(actual, expected) {
   if (actual.rows && expected.rows) return firstDifference(actual.rows, expected.rows);
-  const shape = (answer) => (answer.rows ? `${answer.rows.length} rows` : `${answer.length} rows of ${answer.columns.length} columns`);
+  const shape = (answer) =>
+    answer.rows ? `${answer.rows.length} rows` : `${answer.length} rows of ${answer.columns.length} columns`;
   if (shape(actual) !== shape(expected)) return `${shape(actual)}, expected ${shape(expected)}`;
   for (const [index, column] of actual.columns.entries()) {
     for (const [name, value] of Object.entries(column)) {
       const wanted = expected.columns[index][name];
-      if (!(Math.abs(value - wanted) <= 1e-9 * Math.abs(wanted))) return `column ${index + 1} has ${name} ${value}, expected ${wanted}`;
+      if (!(Math.abs(value - wanted) <= 1e-9 * Math.abs(wanted)))
+        return `column ${index + 1} has ${name} ${value}, expected ${wanted}`;
     }
   }
   return null;

@@ -17,7 +17,15 @@ export class EngineProcess {
   #start() {
     const { engine, suite, options } = this;
     const perf = options.perf && engine === 'pilaster' ? perfCommand(options.perf, options.perfArguments) : undefined;
-    const node = [process.execPath, '--expose-gc', '--max-old-space-size=8192', WORKER, engine, suite, JSON.stringify(options)];
+    const node = [
+      process.execPath,
+      '--expose-gc',
+      '--max-old-space-size=8192',
+      WORKER,
+      engine,
+      suite,
+      JSON.stringify(options),
+    ];
     const [command, ...args] = [...(perf?.command ?? []), ...node];
     return spawn(command, args, {
       stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
@@ -33,7 +41,9 @@ export class EngineProcess {
     return new Promise((resolve) => {
       const died = (code, signal) => {
         this.#child = undefined;
-        resolve({ error: child.killed ? `no answer in ${this.options.timeout} s` : `the process died (${signal ?? code})` });
+        resolve({
+          error: child.killed ? `no answer in ${this.options.timeout} s` : `the process died (${signal ?? code})`,
+        });
       };
       child.once('exit', died);
       child.once('message', (reply) => {

@@ -51,7 +51,9 @@ export function readOptions() {
   }
   const positive = (name, value) => (Number(value) > 0 ? Number(value) : fail(`--${name} takes a positive number.`));
   const seed = values.params && positive('params', values.params);
-  const engines = (values.engines ?? (seed ? 'sql,duckdb' : ENGINES.join())).replace('pilaster', 'fluent,sql').split(',');
+  const engines = (values.engines ?? (seed ? 'sql,duckdb' : ENGINES.join()))
+    .replace('pilaster', 'fluent,sql')
+    .split(',');
   for (const engine of engines) if (!ENGINES.includes(engine)) fail(`There is no engine '${engine}'.`);
   if (!['csv', 'parquet'].includes(values.from)) fail('--from takes csv or parquet.');
   return {

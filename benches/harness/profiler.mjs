@@ -12,7 +12,17 @@ export function perfCommand(output, extraArguments) {
   const pipes = [join(folder, 'control'), join(folder, 'ack')];
   execFileSync('mkfifo', pipes);
   return {
-    command: ['perf', 'record', '--quiet', '--delay=-1', `--control=fifo:${pipes}`, '-o', output, ...extraArguments, '--'],
+    command: [
+      'perf',
+      'record',
+      '--quiet',
+      '--delay=-1',
+      `--control=fifo:${pipes}`,
+      '-o',
+      output,
+      ...extraArguments,
+      '--',
+    ],
     env: { PILASTER_PERF_PIPES: JSON.stringify(pipes) },
   };
 }

@@ -9,13 +9,18 @@ const APIS = { fluent: 'Pilaster', sql: 'Pilaster SQL' };
 const MARKS = [
   ['†', (cell) => cell.saved, 'saved from an earlier run'],
   ['‡', (cell) => cell.cutShort, 'stopped early, being far behind the other peer'],
-  ['?', (cell, engine) => engine in APIS && cell.ms && !cell.error && !cell.checked, 'answer not checked against DuckDB'],
+  [
+    '?',
+    (cell, engine) => engine in APIS && cell.ms && !cell.error && !cell.checked,
+    'answer not checked against DuckDB',
+  ],
 ];
 
 const digits = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
 const times = (ratio) => (ratio ? `${ratio.toFixed(ratio < 10 ? 2 : 1)}x` : '-');
 const validMs = (cell) => (cell?.error ? undefined : cell?.ms);
-const cellsOf = (row) => Object.keys({ ...PEERS, ...APIS }).flatMap((engine) => (row[engine] ? [[engine, row[engine]]] : []));
+const cellsOf = (row) =>
+  Object.keys({ ...PEERS, ...APIS }).flatMap((engine) => (row[engine] ? [[engine, row[engine]]] : []));
 
 /** The faster peer's time over Pilaster's. */
 function ratioOf(row, api) {
@@ -48,15 +53,23 @@ function verdict({ mean, target, slower, complete, counted }) {
 }
 
 function budgetCells({ name, work, unit, limit, fluent: cell }) {
-  const figure = cell?.value === undefined ? undefined : `${digits(cell.value)} ${unit}${cell.note ? ` (${cell.note})` : ''}`;
-  return [name, cell?.error ? 'FAILED' : (figure ?? '-'), `${limit} ${unit}`, figure ? (cell.value < limit ? 'met' : 'missed') : '-', work];
+  const figure =
+    cell?.value === undefined ? undefined : `${digits(cell.value)} ${unit}${cell.note ? ` (${cell.note})` : ''}`;
+  return [
+    name,
+    cell?.error ? 'FAILED' : (figure ?? '-'),
+    `${limit} ${unit}`,
+    figure ? (cell.value < limit ? 'met' : 'missed') : '-',
+    work,
+  ];
 }
 
-export const failuresOf = (row) => cellsOf(row).flatMap(([engine, cell]) => (cell.error ? [`${engine}: ${cell.error}`] : []));
+export const failuresOf = (row) =>
+  cellsOf(row).flatMap(([engine, cell]) => (cell.error ? [`${engine}: ${cell.error}`] : []));
 const legendOf = (suites) =>
-  MARKS.filter(([, applies]) => suites.some(({ rows }) => rows.flatMap(cellsOf).some(([engine, cell]) => applies(cell, engine)))).map(
-    ([mark, , meaning]) => `${mark} ${meaning}.`,
-  );
+  MARKS.filter(([, applies]) =>
+    suites.some(({ rows }) => rows.flatMap(cellsOf).some(([engine, cell]) => applies(cell, engine))),
+  ).map(([mark, , meaning]) => `${mark} ${meaning}.`);
 
 const line = ([first, ...rest]) => first.padEnd(16) + rest.map((cell) => cell.padStart(9)).join(' ');
 
@@ -100,7 +113,8 @@ function markdownTable(header, rows, textColumns) {
 }
 
 function markdownSuite({ title, target, rows }) {
-  if (!target) return `### ${title}\n\n${markdownTable(['', 'Measured', 'Limit', 'Outcome', 'Work'], rows.map(budgetCells), 2)}`;
+  if (!target)
+    return `### ${title}\n\n${markdownTable(['', 'Measured', 'Limit', 'Outcome', 'Work'], rows.map(budgetCells), 2)}`;
   const apis = Object.keys(APIS).filter((api) => rows.some((row) => row[api]));
   const header = ['ms', ...Object.values(PEERS), ...apis.flatMap((api) => [APIS[api], 'Ratio'])];
   const cells = (row) => [
@@ -113,12 +127,16 @@ function markdownSuite({ title, target, rows }) {
 
 /** Writes last-run.json and last-run.md, and gives their path without the extension. */
 export function writeReports(suites, { scale, runs }) {
-  const version = (name) => JSON.parse(readFileSync(new URL(`../node_modules/${name}/package.json`, import.meta.url))).version;
+  const version = (name) =>
+    JSON.parse(readFileSync(new URL(`../node_modules/${name}/package.json`, import.meta.url))).version;
   const machine = `${availableParallelism()} cores of ${cpus()[0].model.trim()}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
   const software = `Node ${process.versions.node}, ${['@duckdb/node-api', 'nodejs-polars'].map((name) => `${name} ${version(name)}`).join(', ')}`;
   const path = dataPath(scale, 'last-run');
   const run = { date: new Date().toISOString(), machine, software, scale, runs, suites };
-  writeFileSync(`${path}.json`, JSON.stringify(run, (key, value) => (key === 'answer' ? undefined : value), 1));
+  writeFileSync(
+    `${path}.json`,
+    JSON.stringify(run, (key, value) => (key === 'answer' ? undefined : value), 1),
+  );
   const sections = [
     `${machine}; ${software}. Scale ${scale}, median of ${runs} runs. A ratio is the faster peer's time over Pilaster's.`,
     markdownTable(['Suite', 'Geometric mean', 'Target', 'Stretch', 'Outcome'], summaryRows(suites), 1),

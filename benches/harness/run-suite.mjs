@@ -26,7 +26,9 @@ async function measureChecked(engine, query, request, expected) {
   if (measurement.answer?.file) Object.assign(measurement, await answerOfWrittenFile(measurement.answer.file));
   const { answer } = measurement;
   if (!answer || measurement.error) return measurement;
-  const wrong = (expected && difference(answer, expected)) || (query.published && differenceFromPublished(answer, query.published()));
+  const wrong =
+    (expected && difference(answer, expected)) ||
+    (query.published && differenceFromPublished(answer, query.published()));
   return wrong ? { ...measurement, error: `wrong answer: ${wrong}` } : { ...measurement, checked: Boolean(expected) };
 }
 

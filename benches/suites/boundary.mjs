@@ -29,7 +29,8 @@ function toRows(count) {
         return { fluent: toObjects(() => table.toRows()) };
       },
       async duckdb({ plain, coded }) {
-        for (const connection of [plain, coded]) await connection.run(`CREATE TABLE first_sales AS FROM sales LIMIT ${count}`);
+        for (const connection of [plain, coded])
+          await connection.run(`CREATE TABLE first_sales AS FROM sales LIMIT ${count}`);
         return {
           'JS values': toObjects(async () => (await plain.runAndReadAll(sql)).getRowObjectsJS()),
           'own values': { run: async () => (await plain.runAndReadAll(sql)).getRowObjects() },
@@ -126,9 +127,14 @@ function small(name, awaited) {
       },
       polars({ pl }) {
         const frame = pl.readRecords(people(1000));
-        const query = (low) => frame.lazy().filter(pl.col('score').gt(low)).groupBy('team', false).agg(pl.col('score').sum());
+        const query = (low) =>
+          frame.lazy().filter(pl.col('score').gt(low)).groupBy('team', false).agg(pl.col('score').sum());
         return {
-          lazy: repeated(awaited ? async (low) => (await query(low).collect()).toRecords() : (low) => query(low).collectSync().toRecords()),
+          lazy: repeated(
+            awaited
+              ? async (low) => (await query(low).collect()).toRecords()
+              : (low) => query(low).collectSync().toRecords(),
+          ),
         };
       },
     },
@@ -138,7 +144,8 @@ function small(name, awaited) {
 function coldStart() {
   const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
   const start = (engine) => ({
-    run: () => execFileSync(process.execPath, [path('../processes/cold-start.cjs'), engine, path('../../examples/orders.csv')]),
+    run: () =>
+      execFileSync(process.execPath, [path('../processes/cold-start.cjs'), engine, path('../../examples/orders.csv')]),
     answer: (output) => ({ rows: [[Number(output)]] }),
   });
   return {

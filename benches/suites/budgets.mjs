@@ -16,7 +16,8 @@ function inFreshProcess(...args) {
 function smallSql({ ctx }, timed) {
   const rows = people(1000);
   ctx.registerTable('people', ctx.tableFromRows(rows));
-  const query = (low) => ctx.sql('SELECT team, sum(score) AS total FROM people WHERE score > ? GROUP BY team', [low]).toRows();
+  const query = (low) =>
+    ctx.sql('SELECT team, sum(score) AS total FROM people WHERE score > ? GROUP BY team', [low]).toRows();
   const total = query(0).reduce((sum, row) => sum + row.total, 0);
   assert(Math.abs(total - rows.reduce((sum, row) => sum + row.score, 0)) < 1e-4, 'wrong total');
   // Milliseconds for a thousand queries are microseconds for one.
@@ -29,7 +30,8 @@ async function insertScaling({ ctx }, timed) {
   const insert = async (count) => {
     ctx.executeSync('CREATE OR REPLACE TABLE events (id INTEGER, kind VARCHAR, amount DOUBLE)');
     const [ms] = await timed(1, () => {
-      for (let id = 0; id < count; id++) ctx.executeSync('INSERT INTO events VALUES (?, ?, ?)', [id, `kind${id % 7}`, id / 4]);
+      for (let id = 0; id < count; id++)
+        ctx.executeSync('INSERT INTO events VALUES (?, ?, ?)', [id, `kind${id % 7}`, id / 4]);
     });
     assert.equal(ctx.sql('SELECT id FROM events').sum('id'), (count * (count - 1)) / 2);
     return ms;
@@ -77,7 +79,10 @@ async function oracle(scale) {
   const rows = async (sql) => (await connection.runAndReadAll(sql)).getRowObjectsJS();
   const expected = await rows(`SELECT id1, (sum(v1) * ${HUGE_COPIES} + if(id1 = 'id001', 2.5, 0))::DOUBLE AS v1
     FROM '${dataPath(scale, 'g1.parquet')}' WHERE v3 > 50 GROUP BY id1 ORDER BY id1`);
-  return { expected, totalsOf: (path) => rows(`SELECT id1, sum(v1) AS v1 FROM '${path}' WHERE v3 > 50 GROUP BY id1 ORDER BY id1`) };
+  return {
+    expected,
+    totalsOf: (path) => rows(`SELECT id1, sum(v1) AS v1 FROM '${path}' WHERE v3 > 50 GROUP BY id1 ORDER BY id1`),
+  };
 }
 
 function streamed(name, work, run) {

@@ -41,7 +41,9 @@ function write(name, path, { table, duckdb, pilaster, polars }) {
 }
 
 function queries({ scale }) {
-  const [g1, log, lines, lineitem] = ['g1.csv', 'log.csv', 'log.ndjson', 'lineitem.parquet'].map((file) => dataPath(scale, file));
+  const [g1, log, lines, lineitem] = ['g1.csv', 'log.csv', 'log.ndjson', 'lineitem.parquet'].map((file) =>
+    dataPath(scale, file),
+  );
   const snappy = { compression: 'snappy' };
   return [
     read('readCsv', g1, {
@@ -53,7 +55,10 @@ function queries({ scale }) {
       table: 'log',
       method: 'readCsv',
       order: ['ts'],
-      polars: (pl) => ({ eager: () => pl.readCSV(log, { tryParseDates: true }), scan: () => pl.scanCSV(log, { parseDates: true }) }),
+      polars: (pl) => ({
+        eager: () => pl.readCSV(log, { tryParseDates: true }),
+        scan: () => pl.scanCSV(log, { parseDates: true }),
+      }),
     }),
     read('readNdjson', lines, {
       table: 'log',
@@ -82,7 +87,10 @@ function queries({ scale }) {
       table: 'log',
       duckdb: 'FORMAT parquet, COMPRESSION snappy',
       pilaster: (ctx, table, path) => ctx.writeParquet(table, path, snappy),
-      polars: { eager: (frame, path) => frame.writeParquet(path, snappy), sink: (frame, path) => frame.sinkParquet(path, snappy) },
+      polars: {
+        eager: (frame, path) => frame.writeParquet(path, snappy),
+        sink: (frame, path) => frame.sinkParquet(path, snappy),
+      },
     }),
   ];
 }

@@ -7,7 +7,9 @@ const queries = [
     fluent: ({ sales }) =>
       sales.filter("region == 'EU' && price > 100").groupBy().agg({ n: 'count()', revenue: 'sum(price * qty)' }),
     lazy: ({ sales }, { col, len, lit }) =>
-      sales.filter(col('region').eq(lit('EU')).and(col('price').gt(100))).select(len(), col('price').mul(col('qty')).sum()),
+      sales
+        .filter(col('region').eq(lit('EU')).and(col('price').gt(100)))
+        .select(len(), col('price').mul(col('qty')).sum()),
   },
   {
     name: 'fusedCount',
@@ -52,7 +54,8 @@ const queries = [
   {
     name: 'monthly',
     sql: 'SELECT month(ts) AS month, sum(price * qty) AS revenue FROM sales GROUP BY 1',
-    fluent: ({ sales }, { col }) => sales.groupBy(col('ts').month().alias('month')).agg({ revenue: 'sum(price * qty)' }),
+    fluent: ({ sales }, { col }) =>
+      sales.groupBy(col('ts').month().alias('month')).agg({ revenue: 'sum(price * qty)' }),
     lazy: ({ sales }, { col }) => sales.groupBy(col('ts').dt.month(), false).agg(col('price').mul(col('qty')).sum()),
     order: { fluent: ['month'] },
   },
@@ -60,7 +63,11 @@ const queries = [
     name: 'runningSum',
     sql: 'SELECT ts, customer, sum(price) OVER (PARTITION BY customer ORDER BY ts) AS running FROM sales',
     fluent: ({ sales }, { col }) =>
-      sales.select('ts', 'customer', col('price').sum().over({ partitionBy: 'customer', orderBy: 'ts' }).alias('running')),
+      sales.select(
+        'ts',
+        'customer',
+        col('price').sum().over({ partitionBy: 'customer', orderBy: 'ts' }).alias('running'),
+      ),
     // Polars' `over` takes no order here, so this form is told that the rows are already in order of ts.
     lazy: ({ sales }, { col }) => sales.select('ts', 'customer', col('price').cumSum().over('customer')),
     order: { fluent: ['ts'] },

@@ -6,7 +6,10 @@ export function polarsQueries({ region, nation, supplier, customer, part, partsu
   const day = (text) => lit(Date.parse(text) / 86_400_000).cast(pl.Date);
   const is = (name, text) => col(name).eq(lit(text));
   const all = (...conditions) => conditions.reduce((a, b) => a.and(b));
-  const during = (name, from, until) => col(name).gtEq(day(from)).and(col(name).lt(day(until)));
+  const during = (name, from, until) =>
+    col(name)
+      .gtEq(day(from))
+      .and(col(name).lt(day(until)));
   const between = (name, low, high) => col(name).gtEq(low).and(col(name).ltEq(high));
   const on = (leftOn, rightOn, how = 'inner') => ({ leftOn, rightOn, how });
   const totals = (frame, keys, ...aggregates) => frame.groupBy(keys, false).agg(...aggregates);
@@ -73,10 +76,17 @@ export function polarsQueries({ region, nation, supplier, customer, part, partsu
       ).sort('revenue', true),
     q6: () =>
       lineitem
-        .filter(all(during('l_shipdate', '1994-01-01', '1995-01-01'), between('l_discount', 0.05, 0.07), col('l_quantity').lt(24)))
+        .filter(
+          all(
+            during('l_shipdate', '1994-01-01', '1995-01-01'),
+            between('l_discount', 0.05, 0.07),
+            col('l_quantity').lt(24),
+          ),
+        )
         .select(col('l_extendedprice').mul(col('l_discount')).sum()),
     q7() {
-      const pair = (alias) => nation.filter(col('n_name').isIn(['FRANCE', 'GERMANY'])).select('n_nationkey', col('n_name').alias(alias));
+      const pair = (alias) =>
+        nation.filter(col('n_name').isIn(['FRANCE', 'GERMANY'])).select('n_nationkey', col('n_name').alias(alias));
       const shipped = lineitem
         .filter(during('l_shipdate', '1995-01-01', '1997-01-01'))
         .join(supplier.join(pair('seller'), on('s_nationkey', 'n_nationkey')), on('l_suppkey', 's_suppkey'))
@@ -133,7 +143,13 @@ export function polarsQueries({ region, nation, supplier, customer, part, partsu
         'ps_partkey',
         col('ps_supplycost').mul(col('ps_availqty')).sum().alias('value'),
       )
-        .filter(col('value').gt(col('value').sum().mul(0.0001 / scale)))
+        .filter(
+          col('value').gt(
+            col('value')
+              .sum()
+              .mul(0.0001 / scale),
+          ),
+        )
         .sort('value', true),
     q12() {
       const urgent = col('o_orderpriority').isIn(['1-URGENT', '2-HIGH']);
@@ -148,7 +164,10 @@ export function polarsQueries({ region, nation, supplier, customer, part, partsu
     },
     q13() {
       const ordinary = orders.filter(col('o_comment').str.contains('special.*requests').not());
-      const counts = customer.join(totals(ordinary, 'o_custkey', len().alias('n')), on('c_custkey', 'o_custkey', 'left'));
+      const counts = customer.join(
+        totals(ordinary, 'o_custkey', len().alias('n')),
+        on('c_custkey', 'o_custkey', 'left'),
+      );
       return totals(counts, col('n').fillNull(0), len()).sort(['len', 'n'], [true, true]);
     },
     q14: () =>
@@ -177,7 +196,10 @@ export function polarsQueries({ region, nation, supplier, customer, part, partsu
             ),
           )
           .join(partsupp, on('p_partkey', 'ps_partkey'))
-          .join(supplier.filter(col('s_comment').str.contains('Customer.*Complaints')), on('ps_suppkey', 's_suppkey', 'anti')),
+          .join(
+            supplier.filter(col('s_comment').str.contains('Customer.*Complaints')),
+            on('ps_suppkey', 's_suppkey', 'anti'),
+          ),
         ['p_brand', 'p_type', 'p_size'],
         col('ps_suppkey').nUnique(),
       ).sort(['ps_suppkey', 'p_brand', 'p_type', 'p_size'], [true, false, false, false]),
@@ -189,14 +211,22 @@ export function polarsQueries({ region, nation, supplier, customer, part, partsu
         .select(when(len().gt(0)).then(col('l_extendedprice').sum().div(7)).otherwise(lit(null))),
     q18: () =>
       orders
-        .join(totals(lineitem, 'l_orderkey', col('l_quantity').sum()).filter(col('l_quantity').gt(300)), on('o_orderkey', 'l_orderkey'))
+        .join(
+          totals(lineitem, 'l_orderkey', col('l_quantity').sum()).filter(col('l_quantity').gt(300)),
+          on('o_orderkey', 'l_orderkey'),
+        )
         .join(customer, on('o_custkey', 'c_custkey'))
         .select('c_name', 'o_custkey', 'o_orderkey', 'o_orderdate', 'o_totalprice', 'l_quantity')
         .sort(['o_totalprice', 'o_orderdate'], [true, false])
         .head(100),
     q19() {
       const kind = (brand, containers, quantity, size) =>
-        all(is('p_brand', brand), col('p_container').isIn(containers), between('l_quantity', quantity, quantity + 10), between('p_size', 1, size));
+        all(
+          is('p_brand', brand),
+          col('p_container').isIn(containers),
+          between('l_quantity', quantity, quantity + 10),
+          between('p_size', 1, size),
+        );
       return lineitem
         .filter(col('l_shipmode').isIn(['AIR', 'AIR REG']).and(is('l_shipinstruct', 'DELIVER IN PERSON')))
         .join(part, on('l_partkey', 'p_partkey'))
@@ -212,9 +242,15 @@ export function polarsQueries({ region, nation, supplier, customer, part, partsu
         .filter(during('l_shipdate', '1994-01-01', '1995-01-01'))
         .join(part.filter(col('p_name').str.startsWith('forest')), on('l_partkey', 'p_partkey', 'semi'));
       const overstocked = partsupp
-        .join(totals(shipped, ['l_partkey', 'l_suppkey'], col('l_quantity').sum()), on(['ps_partkey', 'ps_suppkey'], ['l_partkey', 'l_suppkey']))
+        .join(
+          totals(shipped, ['l_partkey', 'l_suppkey'], col('l_quantity').sum()),
+          on(['ps_partkey', 'ps_suppkey'], ['l_partkey', 'l_suppkey']),
+        )
         .filter(col('ps_availqty').gt(col('l_quantity').mul(0.5)));
-      return suppliersOf('CANADA').join(overstocked, on('s_suppkey', 'ps_suppkey', 'semi')).select('s_name', 's_address').sort('s_name');
+      return suppliersOf('CANADA')
+        .join(overstocked, on('s_suppkey', 'ps_suppkey', 'semi'))
+        .select('s_name', 's_address')
+        .sort('s_name');
     },
     q21() {
       const waiting = lineitem

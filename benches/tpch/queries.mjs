@@ -51,7 +51,8 @@ function randomParameters(scale, random) {
   const region = () => random.pick(Object.keys(NATIONS));
   const nations = (count) => random.sample(Object.values(NATIONS).flat(), count);
   const brand = () => `Brand#${random.int(1, 5)}${random.int(1, 5)}`;
-  const finish = () => `${word('STANDARD SMALL MEDIUM LARGE ECONOMY PROMO')} ${word('ANODIZED BURNISHED PLATED POLISHED BRUSHED')}`;
+  const finish = () =>
+    `${word('STANDARD SMALL MEDIUM LARGE ECONOMY PROMO')} ${word('ANODIZED BURNISHED PLATED POLISHED BRUSHED')}`;
   const metal = () => word('TIN NICKEL BRASS STEEL COPPER');
   const colour = () => word('almond azure blue coral ivory khaki lemon navy olive plum red tan');
   const market = region();
@@ -99,7 +100,9 @@ export function tpchQueries(scale, seed) {
 
 /** The published answer at scale 1, as rows of trimmed text with numbers rounded to two decimals. */
 export function publishedAnswer(name) {
-  const lines = readFileSync(dataPath(1, `${name}.answer`), 'utf8').trim().split('\n');
+  const lines = readFileSync(dataPath(1, `${name}.answer`), 'utf8')
+    .trim()
+    .split('\n');
   const rows = lines.slice(1).map((line) => line.split('|').map((field) => field.trim()));
   // The crate's copy of q11 lacks the last two digits of each key, so its keys are checked against DuckDB alone.
   return name === 'q11' ? rows.map(([, value]) => [null, value]) : rows;
