@@ -177,14 +177,20 @@ pub fn broadcast(column: &Column, len: usize) -> Result<Column> {
 
 /// A dictionary-coded column's codes, widened.
 pub fn codes(column: &Column) -> Result<Buffer> {
+    if column.width() == 4 {
+        Ok(column.slots().clone())
+    } else {
+        Ok(widen_codes(column.slots(), column.width())?.into())
+    }
+}
+
+pub fn widen_codes(slots: &[u8], width: usize) -> Result<Buf<u32>> {
     vectorized(
         #[inline(always)]
-        || {
-            Ok(match column.width() {
-                1 => Buf::collect(column.values::<u8>().iter().map(|&code| u32::from(code)))?.into(),
-                2 => Buf::collect(column.values::<u16>().iter().map(|&code| u32::from(code)))?.into(),
-                _ => column.slots().clone(),
-            })
+        || match width {
+            1 => Buf::collect(slots.iter().map(|&code| u32::from(code))),
+            2 => Buf::collect(slots.as_chunks().0.iter().map(|&code| u32::from(u16::from_ne_bytes(code)))),
+            _ => Buf::collect(slots.as_chunks().0.iter().map(|&code| u32::from_ne_bytes(code))),
         },
     )
 }

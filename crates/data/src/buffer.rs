@@ -263,7 +263,21 @@ impl Buffer {
 
     #[inline]
     pub fn slice(&self, range: Range<usize>) -> Buffer {
-        Buffer { bytes: NonNull::from(&self[range]), allocation: self.allocation.clone() }
+        let len = self[range.clone()].len();
+        // SAFETY: indexing has checked the range. The pointer stays derived from the whole allocation.
+        let start = unsafe { self.bytes.cast::<u8>().add(range.start) };
+        Buffer { bytes: NonNull::slice_from_raw_parts(start, len), allocation: self.allocation.clone() }
+    }
+
+    /// Whether `next` starts where this buffer ends, in the same allocation.
+    pub fn is_followed_by(&self, next: &Buffer) -> bool {
+        Arc::ptr_eq(&self.allocation, &next.allocation) && self.as_ptr_range().end == next.as_ptr()
+    }
+
+    /// Grows over `next`, which must follow it.
+    pub fn absorb(&mut self, next: &Buffer) {
+        assert!(self.is_followed_by(next));
+        self.bytes = NonNull::slice_from_raw_parts(self.bytes.cast(), self.len() + next.len());
     }
 
     /// The size of the allocation that this buffer keeps alive.

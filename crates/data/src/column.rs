@@ -86,11 +86,7 @@ impl Column {
     /// Dictionary-coded text, with the codes narrowed to the width that the dictionary needs.
     pub fn coded(dtype: DType, codes: Buf<u32>, dictionary: Arc<Dictionary>) -> Result<Column> {
         let width = Dictionary::code_width(dictionary.labels.len());
-        let slots = match width {
-            1 => Buf::collect(codes.iter().map(|&code| code as u8))?.into(),
-            2 => Buf::collect(codes.iter().map(|&code| code as u16))?.into(),
-            _ => codes.into(),
-        };
+        let slots = Dictionary::narrow(codes, width)?;
         Ok(Column::from_parts(dtype, width, slots, Heap::Dictionary(dictionary)))
     }
 

@@ -193,12 +193,28 @@ pub struct Dictionary {
     pub distinct: bool,
     /// Each label's place in sorted order, equal for equal labels. A statistic, computed on first use.
     pub ranks: OnceLock<Buffer>,
+    /// Each label's hash, likewise.
+    pub hashes: OnceLock<Buffer>,
 }
 
 impl Dictionary {
     pub fn new(labels: Column, distinct: bool) -> Arc<Dictionary> {
         assert!(!labels.is_empty() && matches!(labels.heap(), Heap::Text(_)));
-        Arc::new(Dictionary { labels: labels.with_validity(None), distinct, ranks: OnceLock::new() })
+        Arc::new(Dictionary {
+            labels: labels.with_validity(None),
+            distinct,
+            ranks: OnceLock::new(),
+            hashes: OnceLock::new(),
+        })
+    }
+
+    /// Codes in slots of `width` bytes, which they fit.
+    pub fn narrow(codes: Buf<u32>, width: usize) -> Result<Buffer> {
+        Ok(match width {
+            1 => Buf::collect(codes.iter().map(|&code| code as u8))?.into(),
+            2 => Buf::collect(codes.iter().map(|&code| code as u16))?.into(),
+            _ => codes.into(),
+        })
     }
 
     /// Bytes in the narrowest code for this many labels.

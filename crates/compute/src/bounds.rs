@@ -1,0 +1,45 @@
+//! The least and greatest of stored integers.
+
+use pilaster_data::{Column, Native, Zone, with_native};
+
+use crate::simd::vectorized;
+
+/// With no values, `min` is above `max`.
+fn measure<T: Native>(values: &[T], validity: Option<&[u8]>) -> Zone {
+    let widen =
+        |(min, max): (T, T), low: T, high: T| (if low < min { low } else { min }, if high > max { high } else { max });
+    let (min, max) = vectorized(
+        #[inline(always)]
+        || {
+            let mut bounds = (T::MAX, T::MIN);
+            match validity {
+                None => values.iter().for_each(|&value| bounds = widen(bounds, value, value)),
+                Some(validity) => values.iter().zip(validity).for_each(|(&value, &valid)| {
+                    let (low, high) = if valid != 0 { (value, value) } else { (T::MAX, T::MIN) };
+                    bounds = widen(bounds, low, high);
+                }),
+            }
+            bounds
+        },
+    );
+    Zone { min: min.to_i64(), max: max.to_i64() }
+}
+
+/// Whether the slots are integers that an `i64` holds.
+pub fn has_bounds(column: &Column) -> bool {
+    use pilaster_data::Physical::*;
+    matches!(column.dtype().physical(), Some(I8 | I16 | I32 | I64 | U8 | U16 | U32))
+}
+
+/// Exact bounds of the values that are not null, if there are any. The column [`has_bounds`].
+pub fn exact(column: &Column) -> Option<Zone> {
+    let validity = column.validity().map(|validity| &validity[..]);
+    let zone = with_native!(column.dtype().physical()?, T => measure::<T>(column.values(), validity));
+    (zone.min <= zone.max).then_some(zone)
+}
+
+/// Bounds that may be loose, but cost nothing after the first time that the stored column is asked.
+pub fn cached(column: &Column) -> Option<Zone> {
+    let physical = column.dtype().physical().filter(|_| has_bounds(column))?;
+    with_native!(physical, T => column.slots().cached_bounds::<T>(|values| measure(values, None)))
+}
