@@ -1,0 +1,72 @@
+//! Gathers a stream into contiguous columns, in order, without holding its rows twice.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use pilaster_compute::concat::{Placed, Staged, Stager, TableBuilder};
+use pilaster_data::{Batch, Result};
+
+use crate::pipeline::{InOrder, OrderedSink, Sink, Stream};
+use crate::scheduler::Job;
+
+/// The columns are charged to the job's budget.
+pub async fn collect(job: &Job, stream: Stream<'_>) -> Result<Batch> {
+    let builder = TableBuilder::new(stream.columns().iter().map(|var| var.dtype.clone()));
+    let collector = Collector { builder, total_morsels: stream.estimated_morsels(), rows: AtomicUsize::new(0) };
+    stream.run(job, &InOrder::new(job, &collector)).await?;
+    let batch = collector.builder.finish()?;
+    batch.keep()?;
+    Ok(batch)
+}
+
+struct Collector {
+    builder: TableBuilder,
+    total_morsels: usize,
+    rows: AtomicUsize,
+}
+
+impl OrderedSink for Collector {
+    type Local = Stager;
+    type Item = Staged;
+    type Accepted = Placed;
+
+    fn local(&self) -> Stager {
+        self.builder.stager()
+    }
+
+    fn prepare(&self, stager: &mut Stager, block: Batch) -> Result<Staged> {
+        self.builder.stage(stager, &block)
+    }
+
+    fn accept(&self, blocks: Vec<Staged>, morsels: usize) -> Result<Placed> {
+        let added = blocks.iter().map(Staged::rows).sum();
+        let rows = self.rows.fetch_add(added, Relaxed) + added;
+        // Once a few morsels have shown the rate, one allocation with a little to spare usually holds the rest.
+        let expected = match morsels {
+            0..4 => rows * 2,
+            _ => (rows as f64 * 1.04 * self.total_morsels as f64 / morsels as f64) as usize,
+        };
+        self.builder.place(blocks, expected)
+    }
+
+    fn complete(&self, placed: Placed) -> Result<()> {
+        self.builder.fill(placed)
+    }
+}
+
+pub async fn discard(job: &Job, stream: Stream<'_>) -> Result<()> {
+    stream.run(job, &Discard).await.map(drop)
+}
+
+struct Discard;
+
+impl Sink for Discard {
+    type Local = ();
+
+    fn local(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn consume(&self, (): &mut (), _: Batch, _: usize) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,138 @@
+//! The build side, indexed so that each probe row finds its candidate rows.
+
+use pilaster_compute::groups::{Finder, Grouper};
+use pilaster_compute::order::{OrderKey, counting_sort, leading_words, sorted_rows};
+use pilaster_compute::select::{NO_ROW, gather};
+use pilaster_data::function::Comparison;
+use pilaster_data::{Buf, Column, Result, Span};
+
+use crate::pipeline::Morsels;
+use crate::scheduler::{Job, Progress};
+
+/// Build rows by equal keys. With no keys, all rows are one group.
+pub struct KeyIndex {
+    grouper: Option<Grouper>,
+    nulls_match: Vec<bool>,
+    /// Each build row's group.
+    pub groups: Buf<u32>,
+    pub group_count: usize,
+}
+
+impl KeyIndex {
+    pub async fn new(job: &Job, keys: &[Column], nulls_match: Vec<bool>, len: usize) -> Result<KeyIndex> {
+        if keys.is_empty() {
+            return Ok(KeyIndex { grouper: None, nulls_match, groups: Buf::filled(len, 0)?, group_count: len.min(1) });
+        }
+        // Probing costs far more than building, so even a sparse array is worth filling.
+        let mut grouper =
+            Grouper::new(keys.iter().map(|key| key.dtype().clone())).expecting(len.max(len.min(1 << 10) * 16));
+        grouper.prepare(keys)?;
+        let mut lanes = [(grouper, Buf::with_capacity(len)?)];
+        let piece = Morsels::rows_in_one(job);
+        job.run_lanes(&mut lanes, |(grouper, groups)| {
+            let rows = groups.len()..len.min(groups.len() + piece);
+            groups.extend_from_slice(
+                &grouper.assign(&keys.iter().map(|key| key.slice(rows.clone())).collect::<Vec<_>>())?,
+            )?;
+            if groups.len() < len { Ok(Progress::More) } else { grouper.seal().map(|()| Progress::Done) }
+        })
+        .await?;
+        let [(grouper, groups)] = lanes;
+        Ok(KeyIndex { group_count: grouper.len(), grouper: Some(grouper), nulls_match, groups })
+    }
+
+    /// Whether every build row is a group of its own, whose number is then the row's.
+    pub fn is_unique(&self) -> bool {
+        self.group_count == self.groups.len()
+    }
+
+    /// Each probe row's group, or [`NO_ROW`].
+    pub fn find(&self, keys: &[Column], len: usize, finder: &mut Finder) -> Result<Buf<u32>> {
+        let Some(grouper) = &self.grouper else {
+            return Buf::filled(len, if self.group_count == 0 { NO_ROW } else { 0 });
+        };
+        let mut groups = grouper.find(keys, finder)?;
+        for validity in
+            keys.iter().zip(&self.nulls_match).filter(|(_, matches)| !**matches).filter_map(|(key, _)| key.validity())
+        {
+            groups
+                .iter_mut()
+                .zip(validity.iter())
+                .for_each(|(group, &valid)| *group |= u32::from(valid).wrapping_sub(1));
+        }
+        Ok(groups)
+    }
+}
+
+/// Build rows laid out so that the candidates of any probe row are one span of them.
+pub struct Candidates {
+    pub rows: Buf<u32>,
+    lookup: Lookup,
+}
+
+enum Lookup {
+    /// Where each group starts.
+    Groups(Buf<u32>),
+    /// For each inequality, a rising envelope of its build values: their greatest so far if the build value must be
+    /// the greater, or else their least from there on.
+    Envelopes(Vec<(bool, Buf<u64>)>),
+}
+
+impl Candidates {
+    pub fn by_group(index: &KeyIndex) -> Result<Candidates> {
+        let (rows, starts) = counting_sort(&index.groups, index.group_count)?;
+        Ok(Candidates { rows, lookup: Lookup::Groups(starts) })
+    }
+
+    /// For a join on inequalities alone, each of the form `probe value <comparison> build value`.
+    pub fn by_range(bounds: &[(Comparison, Column)]) -> Result<Candidates> {
+        let rows = sorted_rows(&[OrderKey::ascending(bounds[0].1.clone())], bounds[0].1.len())?;
+        let envelope = |(comparison, values): &(Comparison, Column)| {
+            let build_is_greater = matches!(comparison, Comparison::Lt | Comparison::Le);
+            // A null matches nothing, so it is put where it widens no envelope.
+            let key = OrderKey { column: values.clone(), descending: false, nulls_first: build_is_greater };
+            let mut words = gather(&leading_words(&key)?, &rows)?;
+            match build_is_greater {
+                true => (1..words.len()).for_each(|at| words[at] = words[at].max(words[at - 1])),
+                false => (1..words.len()).rev().for_each(|at| words[at - 1] = words[at - 1].min(words[at])),
+            }
+            Ok((build_is_greater, words))
+        };
+        let envelopes = bounds.iter().map(envelope).collect::<Result<_>>()?;
+        Ok(Candidates { rows, lookup: Lookup::Envelopes(envelopes) })
+    }
+
+    /// Whether each span lists its rows in the build side's order.
+    pub fn are_in_order(&self) -> bool {
+        matches!(self.lookup, Lookup::Groups(_))
+    }
+
+    /// Each probe row's span, from its group or from its values in the inequalities.
+    pub fn spans(&self, groups: &[u32], bounds: &[Column]) -> Result<Buf<Span>> {
+        let envelopes = match &self.lookup {
+            Lookup::Groups(starts) => {
+                return Buf::collect(groups.iter().map(
+                    |&group| match starts.get(group as usize..group as usize + 2) {
+                        Some(&[start, end]) => Span { start, len: end - start },
+                        _ => Span::default(),
+                    },
+                ));
+            }
+            Lookup::Envelopes(envelopes) => envelopes,
+        };
+        let mut ranges = Buf::filled(groups.len(), (0, self.rows.len()))?;
+        for ((build_is_greater, envelope), values) in envelopes.iter().zip(bounds) {
+            let words =
+                leading_words(&OrderKey { column: values.clone(), descending: false, nulls_first: !build_is_greater })?;
+            for ((start, end), &word) in ranges.iter_mut().zip(words.iter()) {
+                match build_is_greater {
+                    true => *start = envelope.partition_point(|&greatest| greatest < word).max(*start),
+                    false => *end = envelope.partition_point(|&least| least <= word).min(*end),
+                }
+            }
+        }
+        Buf::collect(
+            ranges.iter().map(|&(start, end)| Span { start: start as u32, len: end.saturating_sub(start) as u32 }),
+        )
+    }
+}

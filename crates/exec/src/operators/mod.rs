@@ -1,0 +1,13 @@
+//! One file or folder for each operator.
+
+pub mod aggregate;
+pub mod collect;
+pub mod deliver;
+pub mod join;
+pub mod limit;
+pub mod partition;
+pub mod recursive;
+pub mod sort;
+pub mod top;
+pub mod top_per_group;
+pub mod values;
