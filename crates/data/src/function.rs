@@ -168,6 +168,8 @@ pub struct BoundAggregate {
     pub ignores_repeats: bool,
     /// A cheaper aggregate that gives the same result once repeated rows are gone: `count` for `countDistinct`.
     pub once_distinct: Option<&'static str>,
+    /// The aggregate that gives the result for all rows from the results for parts of them: `sum` for `count`.
+    pub rolls_up_with: Option<&'static str>,
     /// Whether the state grows with the rows, as with `median`.
     pub holistic: bool,
     /// The result for no rows.

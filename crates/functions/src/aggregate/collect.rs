@@ -1,0 +1,93 @@
+//! `list` and `stringAgg`, which put a group's values together in input order.
+
+use std::sync::Arc;
+
+use pilaster_compute::select::{decode, take};
+use pilaster_data::function::{Argument, Bind, BoundAggregate, Function};
+use pilaster_data::memory::check_cancelled;
+use pilaster_data::{Buf, Column, DType, Result, Scalar, Span, TextBuilder, bail};
+
+use super::bags::{Bagged, Bags, list_type, lists, pack, span_rows};
+use super::binding::{lengths, null_below, plain};
+
+pub const LIST: Function = Function {
+    name: "list",
+    sql_names: &["list", "array_agg"],
+    parameters: &["value"],
+    summary: "The values in input order, nulls included.",
+    bind: Bind::Aggregate(|arguments| {
+        let item = arguments[0].dtype;
+        Ok(BoundAggregate { skips_nulls: false, ..bind("list", item, list_type(item), lists) })
+    }),
+};
+
+pub const STRING_AGG: Function = Function {
+    name: "stringAgg",
+    sql_names: &["string_agg", "group_concat", "listagg"],
+    parameters: &["text", "separator?"],
+    summary: "The values as one text in input order, with a separator between them: by default, a comma.",
+    bind: Bind::Aggregate(bind_string_agg),
+};
+
+fn bind_string_agg(arguments: &[Argument]) -> Result<BoundAggregate> {
+    let separator: Option<Arc<str>> = match arguments.get(1).map(|separator| separator.literal) {
+        None => Some(",".into()),
+        Some(Some(Scalar::Text(text))) => Some(text.clone()),
+        Some(Some(Scalar::Null)) => None,
+        _ => bail!(Type, "the separator of stringAgg must be constant text, such as ', '"),
+    };
+    let bound = bind("stringAgg", &DType::String, DType::String, move |texts, spans| match &separator {
+        Some(separator) => joined(&texts, spans, separator),
+        None => Column::nulls(&DType::String, spans.len()),
+    });
+    Ok(BoundAggregate { inputs: vec![DType::String; arguments.len()], ..bound })
+}
+
+/// `build` gives one result for each span of the values.
+fn bind(
+    name: &'static str,
+    item: &DType,
+    output: DType,
+    build: impl Fn(Column, &[Span]) -> Result<Column> + Clone + Send + Sync + 'static,
+) -> BoundAggregate {
+    let types = vec![item.clone(), DType::I64];
+    let state = types.iter().map(list_type).collect();
+    let over_spans =
+        move |values: &[Column], spans: &[Span]| null_below(1, &lengths(spans)?, build(values[0].clone(), spans)?);
+    let over_frames = over_spans.clone();
+    let finish = move |bags: &mut Bags, groups: &[u32], _: &[i64]| {
+        let (columns, mut spans) = bags.gathered(groups)?;
+        let positions = columns[1].values::<i64>();
+        let mut rows = span_rows(&spans)?;
+        pack(&mut spans);
+        for span in spans.iter() {
+            // Each thread's rows are in order already, and this sort merges such runs.
+            rows[span.range()].sort_by_key(|&row| positions[row as usize]);
+        }
+        over_spans(&[take(&columns[0], &rows)?], &spans)
+    };
+    let create = move || Bagged::new(types.clone(), finish.clone());
+    BoundAggregate {
+        ordered: true,
+        holistic: true,
+        ..plain(name, vec![item.clone()], output, state, create, over_frames)
+    }
+}
+
+fn joined(texts: &Column, spans: &[Span], separator: &str) -> Result<Column> {
+    let texts = decode(texts)?;
+    let texts = texts.text();
+    let (mut results, mut result) = (TextBuilder::with_capacity(spans.len())?, Buf::default());
+    for span in spans {
+        check_cancelled()?;
+        result.clear();
+        for row in span.range() {
+            if row > span.start as usize {
+                result.extend_from_slice(separator.as_bytes())?;
+            }
+            result.extend_from_slice(texts.get(row))?;
+        }
+        results.push(&result)?;
+    }
+    Ok(results.finish(DType::String))
+}
