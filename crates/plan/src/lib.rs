@@ -4,6 +4,7 @@ pub mod builder;
 mod expr;
 mod node;
 pub mod optimizer;
+mod traverse;
 
 pub use expr::{AggregateCall, Expr, Frame, FrameBound, Literal, SortKey, Var, WindowCall, WindowFunction};
 pub use node::{AsofDirection, Join, JoinKey, JoinKind, Plan, SharedId};

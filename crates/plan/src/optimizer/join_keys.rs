@@ -1,0 +1,46 @@
+//! Turns the equalities between a join's sides into its keys.
+
+use pilaster_data::Result;
+use pilaster_data::function::{Comparison, Library};
+
+use super::columns::Columns;
+use crate::{Expr, Join, JoinKey, Plan};
+
+pub(super) fn apply(plan: &mut Plan, _: &dyn Library) -> Result<()> {
+    plan.walk_up(&mut |node| {
+        if let Plan::Join(join) = node {
+            pick(join);
+        }
+    });
+    Ok(())
+}
+
+pub(super) fn pick(join: &mut Join) {
+    // More keys would change what counts as a repeated one.
+    if join.unique_left || join.unique_right {
+        return;
+    }
+    let Some(condition) = join.condition.take() else { return };
+    let (left, right) = (Columns::of(&join.left), Columns::of(&join.right));
+    let mut rest = condition.into_conjuncts();
+    rest.retain(|term| {
+        let key = as_key(term, &left, &right).filter(|_| !term.can_fail());
+        key.map(|key| join.keys.push(key)).is_none()
+    });
+    // Keys are computed for every row, which a term that can fail may be only if nothing comes before it.
+    if join.keys.is_empty()
+        && let Some(key) = rest.first().and_then(|term| as_key(term, &left, &right))
+    {
+        join.keys.push(key);
+        rest.remove(0);
+    }
+    join.condition = Expr::all(rest);
+}
+
+pub(super) fn as_key(term: &Expr, left: &Columns, right: &Columns) -> Option<JoinKey> {
+    let (comparison @ (Comparison::Eq | Comparison::Same), a, b) = term.as_comparison()? else { return None };
+    let over = |side: &Columns, expr: &Expr| side.feed(expr) && side.cover(expr);
+    let (a, b) = [(a, b), (b, a)].into_iter().find(|(a, b)| over(left, a) && over(right, b))?;
+    let nulls_match = comparison == Comparison::Same;
+    (a.dtype() == b.dtype()).then(|| JoinKey { left: a.clone(), right: b.clone(), nulls_match })
+}
