@@ -1,7 +1,7 @@
 //! Ways to visit and change the parts of a plan or an expression.
 
 use hashbrown::HashMap;
-use pilaster_data::{DType, Scalar};
+use pilaster_data::{DType, Result, Scalar};
 
 use crate::{Expr, FrameBound, JoinKind, Plan, Var};
 
@@ -111,6 +111,11 @@ impl Plan {
         visit(self);
     }
 
+    pub(crate) fn try_walk_up(&mut self, visit: &mut dyn FnMut(&mut Plan) -> Result<()>) -> Result<()> {
+        self.inputs_mut().try_for_each(|input| input.try_walk_up(visit))?;
+        visit(self)
+    }
+
     /// Visits every node, then the inputs that the visit leaves it with.
     pub(crate) fn walk_down(&mut self, visit: &mut dyn FnMut(&mut Plan)) {
         visit(self);
@@ -199,40 +204,6 @@ impl Plan {
                 }
             }
         });
-    }
-
-    /// Visits the columns that this node names, as opposed to those that it hands on from an input.
-    pub(crate) fn for_each_var_defined(&self, visit: &mut dyn FnMut(&Var)) {
-        fn named<T>(columns: &[(Var, T)], visit: &mut dyn FnMut(&Var)) {
-            columns.iter().for_each(|(var, _)| visit(var));
-        }
-        match self {
-            Plan::Scan { columns, .. } | Plan::Read { columns, .. } => named(columns, visit),
-            Plan::Project { columns, .. } => named(columns, visit),
-            Plan::Values { columns, .. } | Plan::Union { columns, .. } | Plan::Recursive { columns, .. } => {
-                columns.iter().for_each(visit);
-            }
-            Plan::Aggregate { keys, aggregates, .. } => {
-                named(keys, visit);
-                named(aggregates, visit);
-            }
-            Plan::Window { calls, .. } => named(calls, visit),
-            Plan::TopPerGroup { row_number: added, .. }
-            | Plan::Explode { item: added, .. }
-            | Plan::Position { row: added, .. } => visit(added),
-            Plan::Join(join) => {
-                if let JoinKind::Mark { mark, .. } = &join.kind {
-                    visit(mark);
-                }
-            }
-            Plan::Filter { .. }
-            | Plan::Distinct { .. }
-            | Plan::Sort { .. }
-            | Plan::Limit { .. }
-            | Plan::Tail { .. }
-            | Plan::AsofJoin { .. }
-            | Plan::With { .. } => {}
-        }
     }
 }
 

@@ -21,6 +21,15 @@ impl Columns {
         self.0.insert(var.id)
     }
 
+    /// Whether it was there.
+    pub fn remove(&mut self, var: &Var) -> bool {
+        self.0.remove(&var.id)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether the expression reads any of these.
     pub fn feed(&self, expr: &Expr) -> bool {
         expr.reads(&|var| self.has(var))

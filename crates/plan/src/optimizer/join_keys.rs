@@ -4,10 +4,19 @@ use pilaster_data::Result;
 use pilaster_data::function::{Comparison, Library};
 
 use super::columns::Columns;
-use crate::{Expr, Join, JoinKey, Plan};
+use crate::{Expr, Join, JoinKey, JoinKind, Plan};
 
 pub(super) fn apply(plan: &mut Plan, _: &dyn Library) -> Result<()> {
     plan.walk_up(&mut |node| {
+        if let Plan::Filter { input, predicate } = node
+            && let Plan::Join(join) = &mut **input
+            && join.kind == JoinKind::Inner
+            && join.keys.is_empty()
+            && !join.is_validated()
+        {
+            join.condition = Expr::all(join.condition.take().into_iter().chain([predicate.take()]).collect());
+            *node = input.take();
+        }
         if let Plan::Join(join) = node {
             pick(join);
         }
@@ -17,7 +26,7 @@ pub(super) fn apply(plan: &mut Plan, _: &dyn Library) -> Result<()> {
 
 pub(super) fn pick(join: &mut Join) {
     // More keys would change what counts as a repeated one.
-    if join.unique_left || join.unique_right {
+    if join.is_validated() {
         return;
     }
     let Some(condition) = join.condition.take() else { return };
