@@ -16,13 +16,14 @@ pub(super) enum Token<'t> {
 
 /// Each comes before its prefixes.
 const SYMBOLS: [&str; 26] = [
-    "===", "!==", "==", "!=", "<=", ">=", "&&", "||", "??", "**", "<", ">", "+", "-", "*", "/", "%", "!", "?", ":", "(",
-    ")", "[", "]", ",", ".",
+    "===", "!==", "==", "!=", "<=", ">=", "&&", "||", "??", "**", "<", ">", "+", "-", "*", "/", "%", "!", "?", ":",
+    "(", ")", "[", "]", ",", ".",
 ];
 
 /// The token that starts `text`, and its length.
 pub(super) fn token(text: &str) -> Result<(Token<'_>, usize)> {
-    let word = |from: usize| text[from..].find(|c: char| !c.is_alphanumeric() && c != '_').map_or(text.len(), |n| from + n);
+    let word =
+        |from: usize| text[from..].find(|c: char| !c.is_alphanumeric() && c != '_').map_or(text.len(), |n| from + n);
     let Some(first) = text.chars().next() else { return Ok((Token::End, 0)) };
     let digit_at = |at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
     Ok(match first {

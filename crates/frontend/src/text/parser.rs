@@ -125,7 +125,8 @@ impl<'t> Parser<'t> {
                 rest.push((function, self.operators(level)?));
             }
             term = if rest.len() == 1 || matches!(function, "coalesce" | "or" | "and") {
-                Term::call(function, [term].into_iter().chain(rest.into_iter().map(|(_, term)| term)).collect()).at(place)
+                Term::call(function, [term].into_iter().chain(rest.into_iter().map(|(_, term)| term)).collect())
+                    .at(place)
             } else {
                 Term::chain(term, rest)
             };
@@ -195,7 +196,10 @@ impl<'t> Parser<'t> {
         let here = |error: Error| error.at(text, start);
         let term = match self.advance()? {
             Token::Number(digits) => number(digits).ok_or_else(|| {
-                here(error!(Syntax, "{digits} is not a number; put a column name that starts with a digit in backticks"))
+                here(error!(
+                    Syntax,
+                    "{digits} is not a number; put a column name that starts with a digit in backticks"
+                ))
             })?,
             Token::Text(value) => Term::text(value),
             Token::Column(name) => Term::column(name),

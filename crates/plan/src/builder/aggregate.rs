@@ -121,7 +121,9 @@ impl Binder<'_> {
         Ok(match (&*call.name, &arguments[..]) {
             ("count", [_]) if call.distinct => ("countDistinct", arguments, false),
             ("count", [value])
-                if !self.builder.is_sql() && value.dtype() == &DType::Bool && is_test(call.arguments[0].unaliased()) =>
+                if !self.builder.is_sql()
+                    && value.dtype() == &DType::Bool
+                    && is_test(call.arguments[0].unaliased()) =>
             {
                 ("countIf", arguments, false)
             }
@@ -267,7 +269,10 @@ impl Grouping {
             (var, integer(positions.iter().fold(0, |mask, position| mask << 1 | i64::from(!set.contains(position)))))
         });
         let columns = keys.chain(results.iter().map(|var| (var, var.into()))).chain(masks);
-        Ok(Plan::Project { input: Box::new(plan), columns: columns.map(|(var, value)| (var.renewed(), value)).collect() })
+        Ok(Plan::Project {
+            input: Box::new(plan),
+            columns: columns.map(|(var, value)| (var.renewed(), value)).collect(),
+        })
     }
 }
 

@@ -166,7 +166,8 @@ impl<'a> Binder<'a> {
             },
         };
         for field in fields {
-            value = self.builder.call("field", vec![value, Expr::literal(DType::String, Scalar::Text(field.clone()))])?;
+            value =
+                self.builder.call("field", vec![value, Expr::literal(DType::String, Scalar::Text(field.clone()))])?;
         }
         Ok(value)
     }
@@ -272,7 +273,9 @@ fn apply(builder: Builder, mut plan: Plan, steps: Vec<Step>) -> Plan {
                 let input = Box::new(add_windows(builder, plan, std::mem::take(&mut windows)));
                 plan = Plan::Filter { input, predicate };
             }
-            Step::Attach(attachment) => plan = attachment.join(add_windows(builder, plan, std::mem::take(&mut windows))),
+            Step::Attach(attachment) => {
+                plan = attachment.join(add_windows(builder, plan, std::mem::take(&mut windows)))
+            }
         }
     }
     add_windows(builder, plan, windows)
@@ -287,11 +290,13 @@ impl Additions {
     pub fn var(&mut self, builder: Builder, value: Expr) -> Var {
         match value {
             Expr::Column(var) if !builder.outer.is_some_and(|outer| outer.supplied(&var)) => var,
-            value => self.0.iter().find(|(_, known)| known == &value).map(|(var, _)| var.clone()).unwrap_or_else(|| {
-                let var = Var::new("value", value.dtype().clone());
-                self.0.push((var.clone(), value));
-                var
-            }),
+            value => {
+                self.0.iter().find(|(_, known)| known == &value).map(|(var, _)| var.clone()).unwrap_or_else(|| {
+                    let var = Var::new("value", value.dtype().clone());
+                    self.0.push((var.clone(), value));
+                    var
+                })
+            }
         }
     }
 

@@ -26,7 +26,8 @@ pub fn exact_number(text: &str) -> Option<Literal> {
     if !fraction.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    let value: i128 = if fraction.is_empty() { whole.parse().ok()? } else { [whole, fraction].concat().parse().ok()? };
+    let value: i128 =
+        if fraction.is_empty() { whole.parse().ok()? } else { [whole, fraction].concat().parse().ok()? };
     let dtype = if !text.contains('.') && i64::try_from(value).is_ok() {
         DType::I64
     } else {

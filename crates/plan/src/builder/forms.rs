@@ -222,9 +222,9 @@ fn is_in(builder: Builder, mut operands: Vec<Expr>) -> Result<Expr> {
     let value = operands.remove(0);
     // A list has one type. Choices that would be rounded in it, or would round the value, are compared singly.
     let is_float = |operand: &Expr| operand.dtype().is_float();
-    let (mut listed, single): (Vec<Expr>, Vec<Expr>) = operands
-        .into_iter()
-        .partition(|choice| choice.as_literal().is_some() && (is_float(&value) || !is_float(choice) || is_small(choice)));
+    let (mut listed, single): (Vec<Expr>, Vec<Expr>) = operands.into_iter().partition(|choice| {
+        choice.as_literal().is_some() && (is_float(&value) || !is_float(choice) || is_small(choice))
+    });
     let mut tests = Vec::new();
     if listed.len() > 1 {
         listed.insert(0, copy(&value)?);

@@ -42,7 +42,8 @@ pub struct AsofSpec {
 /// The positions of each name on both sides.
 fn shared_positions(left: &Scope, right: &Scope, names: &[String]) -> Result<Vec<(usize, usize)>> {
     let find = |scope: &Scope, name, side| scope.position(name).map_err(|error| error.context(side));
-    let both = |name| Ok((find(left, name, "on the left of the join")?, find(right, name, "on the right of the join")?));
+    let both =
+        |name| Ok((find(left, name, "on the left of the join")?, find(right, name, "on the right of the join")?));
     names.iter().map(|name| both(name.as_str())).collect()
 }
 
@@ -142,7 +143,8 @@ impl Relation {
         }
         let mut added = Vec::new();
         for (a, b) in shared {
-            entries[a].var = merged_key(builder, &spec.kind, &entries[a].var, &right.scope.entries()[b].var, &mut added)?;
+            entries[a].var =
+                merged_key(builder, &spec.kind, &entries[a].var, &right.scope.entries()[b].var, &mut added)?;
         }
         if keeps_left_only(&spec.kind) {
             entries.truncate(self.scope.entries().len());

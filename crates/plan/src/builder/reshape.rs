@@ -93,7 +93,14 @@ impl Relation {
 
     /// One row for each value of `index`, and a column for each of the `labels`. A value that is not an aggregate is
     /// summed if it is a number, and otherwise the first is taken.
-    pub fn pivot(self, builder: Builder, index: &[Term], on: &Term, values: &[Term], labels: &Table) -> Result<Relation> {
+    pub fn pivot(
+        self,
+        builder: Builder,
+        index: &[Term],
+        on: &Term,
+        values: &[Term],
+        labels: &Table,
+    ) -> Result<Relation> {
         Table::check_size(0, index.len() + labels.len() * values.len())?;
         let mut cells = Vec::new();
         for value in values {

@@ -36,18 +36,18 @@ fn same_ignoring_case(a: &str, b: &str) -> bool {
 }
 
 /// The item of exactly this name, or else the only one that differs in case alone.
-pub fn find_name<'n, T>(
-    what: &str,
-    name: &str,
-    items: impl Iterator<Item = (&'n str, T)>,
-) -> Result<Option<T>> {
+pub fn find_name<'n, T>(what: &str, name: &str, items: impl Iterator<Item = (&'n str, T)>) -> Result<Option<T>> {
     let mut found: Vec<_> = items.filter(|(known, _)| same_ignoring_case(known, name)).collect();
     if found.iter().any(|(known, _)| *known == name) {
         found.retain(|(known, _)| *known == name);
     }
     match &found[..] {
-        [(a, _), (b, _), ..] if a == b => bail!(UnknownName, "the {what} \"{name}\" is ambiguous; qualify or rename it"),
-        [(a, _), (b, _), ..] => bail!(UnknownName, "the {what} \"{name}\" could be \"{a}\" or \"{b}\"; write it exactly"),
+        [(a, _), (b, _), ..] if a == b => {
+            bail!(UnknownName, "the {what} \"{name}\" is ambiguous; qualify or rename it")
+        }
+        [(a, _), (b, _), ..] => {
+            bail!(UnknownName, "the {what} \"{name}\" could be \"{a}\" or \"{b}\"; write it exactly")
+        }
         _ => Ok(found.pop().map(|(_, item)| item)),
     }
 }
@@ -109,7 +109,9 @@ impl Scope {
     }
 
     pub fn unknown(&self, table: Option<&str>, name: &str) -> Error {
-        let Some(table) = table else { return Error::unknown("column", name, self.visible().map(|entry| &*entry.name)) };
+        let Some(table) = table else {
+            return Error::unknown("column", name, self.visible().map(|entry| &*entry.name));
+        };
         if self.of_table(table).next().is_some() {
             let unknown = Error::unknown("column", name, self.of_table(table).map(|entry| &*entry.name));
             return error!(UnknownName, "in \"{table}\": {unknown}");

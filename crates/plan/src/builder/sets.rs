@@ -51,7 +51,10 @@ impl Relation {
         for other in &others {
             for (a, b) in [(&self, other), (other, &self)] {
                 if let Some(Entry { name, .. }) = a.scope.visible().find(|entry| !b.has_column(&entry.name)) {
-                    bail!(Type, "only some of the tables to concat have the column \"{name}\"; drop or derive it first");
+                    bail!(
+                        Type,
+                        "only some of the tables to concat have the column \"{name}\"; drop or derive it first"
+                    );
                 }
             }
         }
@@ -69,7 +72,8 @@ impl Relation {
             }
         }
         let supply = |input: Relation| {
-            let value = |entry: &Entry| Ok(input.scope.lookup(None, &entry.name)?.map_or(null(&DType::Null), Expr::from));
+            let value =
+                |entry: &Entry| Ok(input.scope.lookup(None, &entry.name)?.map_or(null(&DType::Null), Expr::from));
             let values = all.visible().map(value).collect::<Result<_>>()?;
             Ok((input.plan, values))
         };
@@ -102,7 +106,8 @@ impl Relation {
             numbered.map(|(plan, number)| (plan, [keys, vec![Expr::Column(number)]].concat()))
         };
         let ((left, left_keys), (right, right_keys)) = (next_side()?, next_side()?);
-        let keys = left_keys.into_iter().zip(right_keys).map(|(left, right)| JoinKey { left, right, nulls_match: true });
+        let keys =
+            left_keys.into_iter().zip(right_keys).map(|(left, right)| JoinKey { left, right, nulls_match: true });
         let plan = Plan::Join(Box::new(Join { keys: keys.collect(), ..Join::new(kind, left, right, None) }));
         let matched = Relation { plan, scope };
         Ok(if all { matched } else { matched.unordered_distinct() })

@@ -114,7 +114,8 @@ impl Binder<'_> {
     }
 
     pub(super) fn subquery(&mut self, number: usize, usage: &SubqueryUse) -> Result<Expr> {
-        if let Some((_, key)) = self.key_subqueries.iter().find(|(known, _)| *known == number && self.is_over_groups()) {
+        if let Some((_, key)) = self.key_subqueries.iter().find(|(known, _)| *known == number && self.is_over_groups())
+        {
             return Ok(key.clone());
         }
         let mut attachment = self.attachment(number, usage)?;
@@ -165,9 +166,7 @@ impl Binder<'_> {
     /// Limits the scalar subqueries in an argument, whose steps start at `from`, to the rows that the `earlier`
     /// arguments leave undecided. No other row can then be blamed for a second match.
     pub(super) fn guard_subqueries(&mut self, from: usize, function: &str, earlier: &[Expr]) -> Result<()> {
-        let can_raise = |step: &Step| {
-            matches!(step, Step::Attach(join) if join.kind == JoinKind::Single && !has_one_row_at_most(&join.plan))
-        };
+        let can_raise = |step: &Step| matches!(step, Step::Attach(join) if join.kind == JoinKind::Single && !has_one_row_at_most(&join.plan));
         if earlier.is_empty() || !self.steps()[from..].iter().any(can_raise) {
             return Ok(());
         }

@@ -145,7 +145,8 @@ impl Binder<'_> {
             bail!(BadInput, "the offset of a frame cannot be negative; exchange PRECEDING and FOLLOWING");
         }
         if unit == FrameUnit::Rows {
-            let Some(rows) = offset.as_literal().and_then(Scalar::as_int).filter(|_| offset.dtype().is_integer()) else {
+            let Some(rows) = offset.as_literal().and_then(Scalar::as_int).filter(|_| offset.dtype().is_integer())
+            else {
                 bail!(Type, "a frame of rows takes whole numbers, not {}", offset.dtype());
             };
             let rows = rows.clamp(-(1 << 40), 1 << 40) as i64;
@@ -158,7 +159,8 @@ impl Binder<'_> {
 
     /// A moved key may have a wider type than the key, as a date less some hours has.
     fn match_key_type(&self, bounds: &mut [Bound; 2], order: &mut [Key]) -> Result<()> {
-        let moved = bounds.iter_mut().filter_map(|bound| if let Bound::Value(value) = bound { Some(value) } else { None });
+        let moved =
+            bounds.iter_mut().filter_map(|bound| if let Bound::Value(value) = bound { Some(value) } else { None });
         let mut values: Vec<&mut Expr> = moved.collect();
         if !values.is_empty() {
             values.push(&mut order[0].value);
@@ -196,7 +198,10 @@ pub(super) fn add_windows(builder: Builder, mut plan: Plan, mut pending: Vec<Win
                 Bound::Value(value) => FrameBound::Value(column(value)),
             });
             let arguments = inputs.arguments.into_iter().map(&mut column).collect();
-            (var, WindowCall { function, arguments, filter: inputs.filter.map(&mut column), frame: Frame { start, end } })
+            (
+                var,
+                WindowCall { function, arguments, filter: inputs.filter.map(&mut column), frame: Frame { start, end } },
+            )
         };
         let calls = pending.extract_if(.., shares).map(to_call).collect();
         let partition = partition.into_iter().filter(|value| value.as_literal().is_none()).map(column).collect();
