@@ -1,5 +1,6 @@
 //! Expression programs, operators, pipelines and the scheduler.
 
+mod explain;
 mod lower;
 mod operators;
 mod pipeline;
@@ -11,6 +12,7 @@ use pilaster_data::source::{Scan, Writer};
 use pilaster_data::{Batch, Buffer, Field, Result, Schema, Table};
 use pilaster_plan::Plan;
 
+pub use explain::explain;
 use lower::Lowering;
 pub use operators::deliver::Receiver;
 use pipeline::Stream;

@@ -11,6 +11,7 @@ use pilaster_data::source::{ColumnRange, ScanRequest, Source};
 use pilaster_data::{Batch, Result, Scalar};
 use pilaster_plan::{Expr, Plan, SharedId, Var};
 
+use crate::explain::Profile;
 use crate::operators::join::KeyFilter;
 use crate::operators::{aggregate, collect, join, limit, recursive, sort, top_per_group, values};
 use crate::pipeline::{Morsels, Stream};
@@ -68,13 +69,18 @@ pub struct Lowering<'a> {
     pub job: &'a Job,
     /// The rows of each [`Plan::With`] and [`Plan::Recursive`] in scope.
     shared: Mutex<HashMap<SharedId, Batch>>,
+    profile: Option<&'a Profile>,
 }
 
 type Opening<'s, 'a> = Pin<Box<dyn Future<Output = Result<Stream<'a>>> + Send + 's>>;
 
 impl<'a> Lowering<'a> {
     pub fn new(job: &'a Job) -> Lowering<'a> {
-        Lowering { job, shared: Mutex::default() }
+        Lowering { job, shared: Mutex::default(), profile: None }
+    }
+
+    pub fn profiled(job: &'a Job, profile: &'a Profile) -> Lowering<'a> {
+        Lowering { profile: Some(profile), ..Lowering::new(job) }
     }
 
     pub fn share(&self, id: SharedId, rows: Batch) {
@@ -93,6 +99,13 @@ impl<'a> Lowering<'a> {
 
     /// A stream from which the wanted columns can be selected.
     pub fn open<'s>(&'s self, plan: &'a Plan, demand: Demand) -> Opening<'s, 'a> {
+        match self.profile {
+            Some(profile) => Box::pin(profile.open(self, plan, demand)),
+            None => self.open_node(plan, demand),
+        }
+    }
+
+    pub fn open_node<'s>(&'s self, plan: &'a Plan, demand: Demand) -> Opening<'s, 'a> {
         match plan {
             Plan::Scan { source, columns } => Box::pin(std::future::ready(self.scan(&**source, columns, demand))),
             Plan::Values { columns, rows } => Box::pin(async move { values::open(self.job, columns, rows) }),

@@ -1,6 +1,7 @@
 //! Logical plans, their builder and the optimizer.
 
 pub mod builder;
+pub mod display;
 mod expr;
 mod node;
 pub mod optimizer;

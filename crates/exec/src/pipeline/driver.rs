@@ -16,7 +16,7 @@ impl Stream<'_> {
     /// Runs the stream, which has been selected, and gives each lane's state. There is at least one.
     pub async fn run<S: Sink>(self, job: &Job, sink: &S) -> Result<Vec<S::Local>> {
         assert!(self.pass.is_none());
-        let lanes_for = |pipeline: &Pipeline| pipeline.scan().estimated_morsels().clamp(1, job.threads());
+        let lanes_for = |pipeline: &Pipeline| pipeline.input.scan().estimated_morsels().clamp(1, job.threads());
         let lane_count = self.pipelines.iter().map(lanes_for).max().unwrap_or(1);
         let mut locals: Vec<S::Local> = (0..lane_count).map(|_| sink.local()).collect::<Result<_>>()?;
         let mut first_morsel = 0;
@@ -24,7 +24,7 @@ impl Stream<'_> {
             let run = Run {
                 job,
                 sink,
-                scan: pipeline.scan(),
+                scan: pipeline.input.scan(),
                 first_morsel,
                 claimed: AtomicUsize::new(0),
                 stop_at: AtomicUsize::new(usize::MAX),
@@ -45,7 +45,7 @@ impl Stream<'_> {
                 break;
             }
             run.error.into_inner().map_or(Ok(()), Err)?;
-            pipeline.scan().finish()?;
+            pipeline.input.scan().finish()?;
             first_morsel += run.claimed.into_inner();
         }
         Ok(locals)

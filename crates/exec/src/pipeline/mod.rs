@@ -1,6 +1,7 @@
 //! Pipelines: a source, streaming steps and a sink, run by one lane for each thread.
 
 mod driver;
+mod metered;
 mod morsels;
 mod ordered;
 
@@ -10,6 +11,7 @@ use pilaster_data::source::Scan;
 use pilaster_data::{Batch, Buf, Column, DType, Result};
 use pilaster_plan::{Expr, Var};
 
+use crate::explain::Meter;
 use crate::program::{Pass, PassBuilder, PassRunner};
 pub use morsels::Morsels;
 pub use ordered::{InOrder, OrderedSink, Sequencer};
@@ -71,11 +73,13 @@ enum Input<'a> {
 struct Pipeline<'a> {
     input: Input<'a>,
     operators: Vec<Arc<dyn Operator + 'a>>,
+    /// How many of the operators a [`Meter`] measures.
+    metered: usize,
 }
 
-impl Pipeline<'_> {
+impl Input<'_> {
     fn scan(&self) -> &dyn Scan {
-        match &self.input {
+        match self {
             Input::Owned(scan) => &**scan,
             Input::Borrowed(scan) => *scan,
         }
@@ -89,16 +93,21 @@ pub struct Stream<'a> {
     columns: Vec<Var>,
     /// Filters and projections that will become one step, when something else is added.
     pass: Option<PassBuilder>,
+    pass_meter: Option<Arc<Meter>>,
 }
 
 impl<'a> Stream<'a> {
     pub fn new(scan: Box<dyn Scan + 'a>, columns: Vec<Var>) -> Stream<'a> {
-        Stream { pipelines: vec![Pipeline { input: Input::Owned(scan), operators: Vec::new() }], columns, pass: None }
+        Stream::from_input(Input::Owned(scan), columns)
     }
 
     pub fn borrowing(scan: &'a dyn Scan) -> Stream<'a> {
-        let pipeline = Pipeline { input: Input::Borrowed(scan), operators: Vec::new() };
-        Stream { pipelines: vec![pipeline], columns: Vec::new(), pass: None }
+        Stream::from_input(Input::Borrowed(scan), Vec::new())
+    }
+
+    fn from_input(input: Input<'a>, columns: Vec<Var>) -> Stream<'a> {
+        let pipeline = Pipeline { input, operators: Vec::new(), metered: 0 };
+        Stream { pipelines: vec![pipeline], columns, pass: None, pass_meter: None }
     }
 
     /// The columns that blocks hold. Filters and projections since the last [`Stream::select`] are not among them.
@@ -107,7 +116,7 @@ impl<'a> Stream<'a> {
     }
 
     pub fn estimated_morsels(&self) -> usize {
-        self.pipelines.iter().map(|pipeline| pipeline.scan().estimated_morsels()).sum()
+        self.pipelines.iter().map(|pipeline| pipeline.input.scan().estimated_morsels()).sum()
     }
 
     pub fn pass(&mut self) -> &mut PassBuilder {
@@ -135,7 +144,11 @@ impl<'a> Stream<'a> {
             return self;
         }
         let pass = self.pass.take().unwrap_or_else(|| PassBuilder::over(&self.columns)).finish(&columns, narrow);
-        if pass.changes_nothing() { Stream { columns, ..self } } else { self.then(Arc::new(pass), columns) }
+        self = if pass.changes_nothing() { Stream { columns, ..self } } else { self.then(Arc::new(pass), columns) };
+        if let Some(meter) = self.pass_meter.take() {
+            self.meter(&meter);
+        }
+        self
     }
 
     /// Adds an operator after a [`Stream::select`].

@@ -13,7 +13,7 @@ use pilaster_data::{Column, DType, Result};
 use pilaster_plan::{Expr, Literal, Var};
 
 pub use evaluate::widened;
-pub use pass::{Pass, PassBuilder, PassRunner};
+pub use pass::{Pass, PassBuilder, PassRunner, Test};
 
 /// An index into [`Program::nodes`].
 pub type NodeId = usize;

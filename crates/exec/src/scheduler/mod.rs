@@ -5,6 +5,7 @@
 
 mod lanes;
 mod pool;
+mod stopwatch;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
@@ -20,6 +21,7 @@ use pilaster_data::{Error, Result};
 use lanes::Lanes;
 pub(crate) use lanes::Progress;
 pub use pool::{available_threads, pool_is_busy};
+pub(crate) use stopwatch::timed;
 
 /// How long a job may keep the thread that started it.
 const INLINE_TIME: Duration = Duration::from_micros(400);
