@@ -43,7 +43,7 @@ impl Format {
 
     pub(crate) fn reader(self, inputs: Vec<Input>, options: Options) -> Result<Arc<dyn Reader>> {
         match self {
-            Format::Csv => bail!(Unsupported, "CSV"),
+            Format::Csv => crate::csv::open(inputs, options.finish()?),
 
             _ => bail!(Unsupported, "{} cannot be read", self.title()),
         }
@@ -63,7 +63,7 @@ impl Format {
         }
         let output = || destination.open(access);
         match self {
-            Format::Csv => bail!(Unsupported, "CSV"),
+            Format::Csv => crate::csv::writer(schema, &options.finish()?, output),
 
             _ => bail!(Unsupported, "{} cannot be written", self.title()),
         }
