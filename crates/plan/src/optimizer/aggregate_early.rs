@@ -5,11 +5,11 @@
 use pilaster_data::Result;
 use pilaster_data::function::Library;
 
-use super::calls;
 use super::columns::Columns;
 use super::estimate::Estimator;
 use super::facts::is_null_with;
 use super::join_order::build_smaller_side;
+use crate::builder::Builder;
 use crate::{AggregateCall, Expr, Join, JoinKey, JoinKind, Plan, Var};
 
 /// Below this, the extra aggregate costs more to set up than it saves.
@@ -37,10 +37,10 @@ pub(super) fn apply(plan: &mut Plan, library: &dyn Library) -> Result<()> {
         let mut partials = Vec::with_capacity(aggregates.len());
         for (var, call) in aggregates {
             let partial = var.renewed();
-            let roll_up =
-                calls::aggregate(library, call.function.rolls_up_with.unwrap_or_default(), (&partial).into())?;
+            let roll_up = Builder::new(library)
+                .aggregate(call.function.rolls_up_with.unwrap_or_default(), vec![(&partial).into()])?;
             let total = Var::new(var.name.clone(), roll_up.function.output.clone());
-            let result = call.or_empty(calls::cast(library, (&total).into(), &var.dtype)?);
+            let result = call.or_empty(Builder::new(library).cast((&total).into(), &var.dtype)?);
             results.push((std::mem::replace(var, total), result));
             partials.push((partial, std::mem::replace(call, roll_up)));
         }

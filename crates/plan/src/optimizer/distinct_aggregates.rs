@@ -5,7 +5,7 @@
 use pilaster_data::Result;
 use pilaster_data::function::Library;
 
-use super::calls;
+use crate::builder::Builder;
 use crate::{AggregateCall, Expr, Plan};
 
 pub(super) fn apply(plan: &mut Plan, library: &dyn Library) -> Result<()> {
@@ -33,7 +33,7 @@ pub(super) fn apply(plan: &mut Plan, library: &dyn Library) -> Result<()> {
         pair_keys.push((value.clone(), argument.clone()));
         for (_, call) in aggregates {
             match call.function.once_distinct {
-                Some(plain) => *call = calls::aggregate(library, plain, (&value).into())?,
+                Some(plain) => *call = Builder::new(library).aggregate(plain, vec![(&value).into()])?,
                 None => call.arguments = vec![(&value).into()],
             }
         }

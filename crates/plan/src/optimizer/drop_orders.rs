@@ -24,7 +24,13 @@ fn visit(plan: &mut Plan, seen: bool, seen_shared: &mut HashSet<SharedId>) {
             visit(body, seen, seen_shared);
             return visit(value, seen_shared.contains(id), seen_shared);
         }
-        Plan::Sort { input, keys, .. } => (can_tie(input, &[], keys), false),
+        Plan::Sort { input, keys, limit } => {
+            if limit.is_some() {
+                let sorted: Columns = keys.iter().map(|key| &key.var).collect();
+                keys.extend(group_order(input).into_iter().filter(|key| !sorted.has(&key.var)));
+            }
+            (can_tie(input, &[], keys), false)
+        }
         Plan::Limit { .. } | Plan::Tail { .. } | Plan::Position { .. } | Plan::Recursive { .. } => (true, true),
         Plan::AsofJoin { .. } => (seen, true),
         Plan::Aggregate { aggregates, ordered, .. } => {
@@ -53,6 +59,24 @@ fn visit(plan: &mut Plan, seen: bool, seen_shared: &mut HashSet<SharedId>) {
     };
     for (index, input) in plan.inputs_mut().enumerate() {
         visit(input, if index == 0 { first } else { others }, seen_shared);
+    }
+}
+
+/// The keys that sorted groups come in. A top-k can break its ties by them, and spare the sort of all groups.
+fn group_order(plan: &Plan) -> Vec<SortKey> {
+    match plan {
+        Plan::Aggregate { keys, ordered: true, .. } => {
+            keys.iter().map(|(var, _)| SortKey { var: var.clone(), descending: false, nulls_first: false }).collect()
+        }
+        Plan::Filter { input, .. } => group_order(input),
+        Plan::Project { input, columns } => {
+            let renamed = |key: SortKey| {
+                let (var, _) = columns.iter().find(|(_, expr)| expr.as_column() == Some(&key.var))?;
+                Some(SortKey { var: var.clone(), ..key })
+            };
+            group_order(input).into_iter().map(renamed).collect::<Option<_>>().unwrap_or_default()
+        }
+        _ => Vec::new(),
     }
 }
 

@@ -4,10 +4,11 @@ use pilaster_data::Result;
 use pilaster_data::function::{Comparison, Library};
 
 use super::columns::Columns;
+use crate::builder::Builder;
 use crate::{Expr, Join, JoinKey, JoinKind, Plan};
 
-pub(super) fn apply(plan: &mut Plan, _: &dyn Library) -> Result<()> {
-    plan.walk_up(&mut |node| {
+pub(super) fn apply(plan: &mut Plan, library: &dyn Library) -> Result<()> {
+    plan.try_walk_up(&mut |node| {
         if let Plan::Filter { input, predicate } = node
             && let Plan::Join(join) = &mut **input
             && join.kind == JoinKind::Inner
@@ -18,9 +19,24 @@ pub(super) fn apply(plan: &mut Plan, _: &dyn Library) -> Result<()> {
             *node = input.take();
         }
         if let Plan::Join(join) = node {
+            add_mixed_keys(join, library)?;
             pick(join);
         }
-    });
+        Ok(())
+    })
+}
+
+/// A 64-bit integer and a float are compared as they are, but a key needs both in one type.
+fn add_mixed_keys(join: &mut Join, library: &dyn Library) -> Result<()> {
+    let is_mixed =
+        |term: &&Expr| matches!(term.as_comparison(), Some((Comparison::Eq, a, b)) if a.dtype() != b.dtype());
+    for term in join.condition.iter().flat_map(Expr::conjuncts).filter(is_mixed).filter(|term| !term.can_fail()) {
+        if let Some(key) = by_side(term, &Columns::of(&join.left), &Columns::of(&join.right))
+            && !join.is_validated()
+        {
+            join.keys.push(Builder::new(library).join_key(key.left, key.right)?);
+        }
+    }
     Ok(())
 }
 
@@ -47,9 +63,13 @@ pub(super) fn pick(join: &mut Join) {
 }
 
 pub(super) fn as_key(term: &Expr, left: &Columns, right: &Columns) -> Option<JoinKey> {
+    by_side(term, left, right).filter(|key| key.left.dtype() == key.right.dtype())
+}
+
+fn by_side(term: &Expr, left: &Columns, right: &Columns) -> Option<JoinKey> {
     let (comparison @ (Comparison::Eq | Comparison::Same), a, b) = term.as_comparison()? else { return None };
     let over = |side: &Columns, expr: &Expr| side.feed(expr) && side.cover(expr);
     let (a, b) = [(a, b), (b, a)].into_iter().find(|(a, b)| over(left, a) && over(right, b))?;
     let nulls_match = comparison == Comparison::Same;
-    (a.dtype() == b.dtype()).then(|| JoinKey { left: a.clone(), right: b.clone(), nulls_match })
+    Some(JoinKey { left: a.clone(), right: b.clone(), nulls_match })
 }

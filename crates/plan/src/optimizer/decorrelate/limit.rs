@@ -3,8 +3,9 @@
 use pilaster_data::function::{Comparison, Library};
 use pilaster_data::{DType, Result, Scalar};
 
+use crate::builder::Builder;
 use crate::optimizer::calls;
-use crate::{Expr, Plan, Var};
+use crate::{Expr, Frame, FrameBound, Plan, Var, WindowCall};
 
 /// Rewrites a `Limit` or a top-k as a filter on row numbers.
 pub(super) fn per_group(plan: &mut Plan, group: &[Var], library: &dyn Library) -> Result<()> {
@@ -14,7 +15,9 @@ pub(super) fn per_group(plan: &mut Plan, group: &[Var], library: &dyn Library) -
         _ => unreachable!("only these nodes have a limit"),
     };
     let number = Var::new("row_number", DType::I64);
-    let calls = vec![(number.clone(), calls::row_number(library)?)];
+    let (function, _) = Builder::new(library).window("rowNumber", &[])?;
+    let frame = Frame { start: FrameBound::Unbounded, end: FrameBound::Peers };
+    let calls = vec![(number.clone(), WindowCall { function, arguments: Vec::new(), filter: None, frame })];
     let numbered = Plan::Window { input, partition: group.to_vec(), order: order.clone(), calls, ordered: true };
     let bounds = [
         limit.map(|limit| (Comparison::Le, offset.saturating_add(limit))),

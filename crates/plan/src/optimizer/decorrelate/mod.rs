@@ -115,12 +115,16 @@ fn continue_from_left(left: Plan, right: Plan, ordered: bool, library: &dyn Libr
             let columns = passed_through(&kept).chain(columns).collect();
             Ok(continue_from_left(left, *input, ordered, library)?.projected(columns))
         }
-        Plan::Aggregate { input, mut aggregates, .. } => {
-            let results = fill_empty_groups(&mut aggregates);
-            // With a constant key, no input gives no row, and the left join supplies it. A later rule drops the key.
-            let keys = vec![(Var::new("group", DType::Bool), Expr::boolean(true))];
-            let grouped = Plan::Aggregate { input, keys, aggregates, ordered: false };
-            let join = Join { ordered, ..Join::new(JoinKind::Left, left, grouped, None) };
+        Plan::Aggregate { .. } => {
+            let mut join = Join { ordered, ..Join::new(JoinKind::Left, left, right, None) };
+            let mut results = Vec::new();
+            if !outer_columns(&mut join).is_empty()
+                && let Plan::Aggregate { keys, aggregates, .. } = &mut join.right
+            {
+                // With a constant key, no input gives no row, and the left join supplies it. A later rule drops the key.
+                keys.push((Var::new("group", DType::Bool), Expr::boolean(true)));
+                results = fill_empty_groups(aggregates);
+            }
             let mut plan = Plan::Join(Box::new(join));
             apply(&mut plan, library)?;
             Ok(plan.extended(results))

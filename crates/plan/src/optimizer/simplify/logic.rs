@@ -7,6 +7,7 @@ use pilaster_data::function::{Comparison, Library, Role};
 use pilaster_data::{DType, Scalar};
 
 use crate::Expr;
+use crate::builder::Builder;
 use crate::optimizer::calls;
 
 /// The fewest equalities that a lookup in a list beats.
@@ -79,7 +80,7 @@ fn as_list(choices: &[Expr], library: &dyn Library) -> Option<Expr> {
     };
     let items = choices.iter().map(item).collect::<Option<_>>()?;
     let list = Expr::literal(DType::List(Arc::new(value.dtype().clone())), Scalar::List(items));
-    calls::scalar(library, "isIn", vec![value.clone(), list]).ok()
+    Builder::new(library).call("isIn", vec![value.clone(), list]).ok()
 }
 
 /// The opposite of a condition, if it can be said without a NOT around the whole.
@@ -88,15 +89,15 @@ pub(super) fn negation(condition: &Expr, library: &dyn Library) -> Option<Expr> 
         // This way round only: it yields separate terms for a filter, and cannot undo itself.
         Expr::Or(choices) => {
             let negate = |choice: &Expr| {
-                negation(choice, library).or_else(|| calls::scalar(library, "not", vec![choice.clone()]).ok())
+                negation(choice, library).or_else(|| Builder::new(library).call("not", vec![choice.clone()]).ok())
             };
             choices.iter().map(negate).collect::<Option<_>>().map(conjunction)
         }
         Expr::Call(function, operands) => {
             let opposite = match function.role {
                 Role::Not => return Some(operands[0].clone()),
-                Role::IsNull => return calls::scalar(library, "isNotNull", operands.clone()).ok(),
-                Role::IsNotNull => return calls::scalar(library, "isNull", operands.clone()).ok(),
+                Role::IsNull => return Builder::new(library).call("isNotNull", operands.clone()).ok(),
+                Role::IsNotNull => return Builder::new(library).call("isNull", operands.clone()).ok(),
                 // Values are totally ordered, NaN included.
                 Role::Compare(Comparison::Eq) => Comparison::Ne,
                 Role::Compare(Comparison::Ne) => Comparison::Eq,
