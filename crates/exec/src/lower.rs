@@ -13,7 +13,7 @@ use pilaster_plan::{Expr, Plan, SharedId, Var};
 
 use crate::explain::Profile;
 use crate::operators::join::KeyFilter;
-use crate::operators::{aggregate, collect, join, limit, recursive, sort, top_per_group, values};
+use crate::operators::{aggregate, asof, collect, explode, join, limit, recursive, sort, top_per_group, values, window};
 use crate::pipeline::{Morsels, Stream};
 use crate::scheduler::Job;
 use crate::table_source::scan_table;
@@ -143,8 +143,12 @@ impl<'a> Lowering<'a> {
             Plan::Recursive { id, seed, step, distinct, columns } => {
                 Box::pin(recursive::open(self, *id, seed, step, *distinct, columns))
             }
-            Plan::Window { .. } | Plan::AsofJoin { .. } | Plan::Explode { .. } => {
-                Box::pin(async { Err(pilaster_data::error!(Unsupported, "this operator cannot run yet")) })
+            Plan::Window { input, partition, order, calls, .. } => {
+                Box::pin(window::open(self, input, partition, order, calls, demand))
+            }
+            Plan::AsofJoin { .. } => Box::pin(asof::open(self, plan, demand)),
+            Plan::Explode { input, list, item, keep_empty } => {
+                Box::pin(explode::open(self, input, list, item, *keep_empty, demand))
             }
         }
     }

@@ -1,8 +1,10 @@
 //! One file or folder for each operator.
 
 pub mod aggregate;
+pub mod asof;
 pub mod collect;
 pub mod deliver;
+pub mod explode;
 pub mod join;
 pub mod limit;
 pub mod partition;
@@ -11,3 +13,4 @@ pub mod sort;
 pub mod top;
 pub mod top_per_group;
 pub mod values;
+pub mod window;

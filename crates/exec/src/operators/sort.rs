@@ -103,7 +103,7 @@ pub async fn sort<'a>(job: &Job, stream: Stream<'_>, keys: &[SortKey], limit: us
 }
 
 /// Sampled rows that cut the order into equal ranges. Ties go by row number, so equal keys cannot unbalance them.
-struct Splitters {
+pub struct Splitters {
     keys: Vec<OrderKey>,
     /// One fewer than the ranges, which are a power of two.
     rows: Buf<u32>,
@@ -111,7 +111,7 @@ struct Splitters {
 }
 
 impl Splitters {
-    fn new(mut keys: Vec<OrderKey>, len: usize, ranges: usize) -> Result<Splitters> {
+    pub fn new(mut keys: Vec<OrderKey>, len: usize, ranges: usize) -> Result<Splitters> {
         if let Some(ranks) = ranked(&keys[0].column)? {
             keys[0].column = ranks;
         }
@@ -127,7 +127,7 @@ impl Splitters {
         Ok(Splitters { keys, rows, words })
     }
 
-    fn ranges_of(&self, rows: std::ops::Range<usize>) -> Result<Buf<u32>> {
+    pub fn ranges_of(&self, rows: std::ops::Range<usize>) -> Result<Buf<u32>> {
         const TOGETHER: usize = 8;
         let words = leading_words(&OrderKey { column: self.keys[0].column.slice(rows.clone()), ..self.keys[0] })?;
         let mut ranges = Buf::filled(rows.len(), 0_u32)?;

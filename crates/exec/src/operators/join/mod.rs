@@ -3,7 +3,7 @@
 mod index;
 mod key_filter;
 mod membership;
-mod pairs;
+pub mod pairs;
 mod probe;
 
 use std::sync::Arc;

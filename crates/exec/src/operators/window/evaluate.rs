@@ -1,0 +1,165 @@
+//! Runs window calls over rows that are in order of partition and then of the order keys.
+
+use std::ops::Range;
+
+use pilaster_compute::order::{OrderKey, leading_words, run_starts};
+use pilaster_compute::select::{and_validity, count_set, set_rows, take, true_mask};
+use pilaster_data::function::{BoundAggregate, WindowRows};
+use pilaster_data::{Batch, Buf, Column, Result, Span};
+use pilaster_plan::{FrameBound, SortKey, Var, WindowCall, WindowFunction};
+
+use super::{place_of, vars_of};
+
+pub struct Window {
+    /// What its batches hold.
+    pub columns: Vec<Var>,
+    pub partition: Vec<Var>,
+    pub order: Vec<SortKey>,
+    pub calls: Vec<WindowCall>,
+}
+
+impl Window {
+    pub fn column<'b>(&self, rows: &'b Batch, var: &Var) -> &'b Column {
+        &rows.columns[place_of(&self.columns, var)]
+    }
+
+    pub fn partition_keys(&self, rows: &Batch) -> Vec<Column> {
+        self.partition.iter().map(|var| self.column(rows, var).clone()).collect()
+    }
+
+    pub fn order_keys(&self, rows: &Batch) -> Vec<OrderKey> {
+        let key = |&SortKey { ref var, descending, nulls_first }: &SortKey| OrderKey {
+            column: self.column(rows, var).clone(),
+            descending,
+            nulls_first,
+        };
+        self.order.iter().map(key).collect()
+    }
+
+    fn bounds(&self) -> impl Iterator<Item = &FrameBound> {
+        let framed = |call: &&WindowCall| !matches!(&call.function, WindowFunction::Window(it) if !it.needs_frames);
+        self.calls.iter().filter(framed).flat_map(|call| [&call.frame.start, &call.frame.end])
+    }
+
+    fn needs_peers(&self) -> bool {
+        self.calls.iter().any(|call| matches!(&call.function, WindowFunction::Window(it) if it.needs_peers))
+            || self.bounds().any(|bound| *bound == FrameBound::Peers)
+    }
+
+    fn needs_key_words(&self) -> bool {
+        self.bounds().any(|bound| matches!(bound, FrameBound::Value(_)))
+    }
+
+    /// Whether the column is still read once the rows are arranged.
+    pub fn reads_arranged(&self, var: &Var) -> bool {
+        self.calls.iter().flat_map(vars_of).any(|read| read == var)
+            || (self.order.iter().any(|key| key.var == *var) && (self.needs_peers() || self.needs_key_words()))
+    }
+}
+
+pub struct Arranged<'w> {
+    pub window: &'w Window,
+    pub rows: Batch,
+    /// As in [`WindowRows`].
+    pub partitions: Buf<u32>,
+    pub peers: Buf<u32>,
+    /// The order key's [`leading_words`], if a frame reaches to a value.
+    pub key_words: Buf<u64>,
+}
+
+impl<'w> Arranged<'w> {
+    pub fn new(window: &'w Window, rows: Batch, partitions: Buf<u32>) -> Result<Arranged<'w>> {
+        let keys = window.order_keys(&rows);
+        let mut peers = Buf::default();
+        if window.needs_peers() {
+            let mut starts = run_starts(&keys.iter().map(|key| key.column.clone()).collect::<Vec<_>>(), rows.len)?;
+            partitions[..partitions.len() - 1].iter().for_each(|&start| starts[start as usize] = 1);
+            peers = set_rows(&starts)?;
+            peers.push(rows.len as u32)?;
+        }
+        let key_words = if window.needs_key_words() { leading_words(&keys[0])? } else { Buf::default() };
+        Ok(Arranged { window, rows, partitions, peers, key_words })
+    }
+
+    /// How many rows of one partition may be evaluated apart from the rest, without reading many rows beside their own.
+    pub fn piece_rows(&self, call: &WindowCall) -> Result<usize> {
+        const SAMPLES: usize = 16;
+        if matches!(call.function, WindowFunction::Window(_)) {
+            return Ok(self.rows.len);
+        }
+        (0..=SAMPLES)
+            .map(|sample| sample * (self.rows.len - 1) / SAMPLES)
+            .try_fold(0, |most, row| Ok(most.max(2 * self.frames(&call.frame, row..row + 1)?[0].len as usize)))
+    }
+
+    /// The results for these rows, which for a function that is not an aggregate are all of them.
+    pub fn evaluate(&self, call: &WindowCall, rows: Range<usize>) -> Result<Column> {
+        let arguments: Vec<Column> =
+            call.arguments.iter().map(|var| self.window.column(&self.rows, var).clone()).collect();
+        let function = match &call.function {
+            WindowFunction::Aggregate(function) => function,
+            WindowFunction::Window(function) => {
+                let frames = if function.needs_frames { self.frames(&call.frame, rows)? } else { Buf::default() };
+                let (partitions, peers) = (&self.partitions, &self.peers);
+                return (function.kernel)(&WindowRows { arguments: &arguments, partitions, peers, frames: &frames });
+            }
+        };
+        let (arguments, filter) = (&arguments[..function.reads], call.filter.as_ref());
+        let filter = filter.map(|var| self.window.column(&self.rows, var));
+        let whole = |bound| match bound {
+            &FrameBound::Peers => self.window.order.is_empty(),
+            bound => *bound == FrameBound::Unbounded,
+        };
+        if whole(&call.frame.start) && whole(&call.frame.end) {
+            let spans = self.partitions.windows(2).map(|ends| Span { start: ends[0], len: ends[1] - ends[0] });
+            let results = aggregate(function, arguments, filter, Buf::collect(spans)?, 0..self.rows.len)?;
+            let mut partitions = Buf::with_capacity(rows.len())?;
+            self.partitions[1..]
+                .iter()
+                .zip(0..)
+                .try_for_each(|(&end, number)| partitions.resize(end as usize, number))?;
+            return take(&results, &partitions[rows]);
+        }
+        let mut frames = self.frames(&call.frame, rows.clone())?;
+        let covered = if rows.len() == self.rows.len { rows } else { rebase(&mut frames) };
+        aggregate(function, arguments, filter, frames, covered)
+    }
+}
+
+/// The rows that the frames cover, from whose start they now count.
+fn rebase(frames: &mut [Span]) -> Range<usize> {
+    let start = frames.iter().map(|frame| frame.start).min().unwrap_or(0);
+    let end = frames.iter().map(|frame| frame.start + frame.len).max().unwrap_or(0);
+    frames.iter_mut().for_each(|frame| frame.start -= start);
+    start as usize..end as usize
+}
+
+/// Aggregates frames of the `covered` rows, once those that the aggregate skips are taken out.
+fn aggregate(
+    function: &BoundAggregate,
+    arguments: &[Column],
+    filter: Option<&Column>,
+    mut frames: Buf<Span>,
+    covered: Range<usize>,
+) -> Result<Column> {
+    let mut arguments: Vec<Column> = arguments.iter().map(|column| column.slice(covered.clone())).collect();
+    let mut mask = filter.map(|filter| true_mask(&filter.slice(covered))).transpose()?;
+    for argument in arguments.iter_mut().filter(|_| function.skips_nulls) {
+        mask = and_validity(mask.as_ref(), argument.validity())?;
+        *argument = argument.clone().with_validity(None);
+    }
+    if let Some(mask) = mask.filter(|mask| count_set(mask) < mask.len()) {
+        let mut taken_before = Buf::filled(mask.len() + 1, 0)?;
+        taken_before[1..].iter_mut().zip(mask.iter()).fold(0, |taken, (slot, &set)| {
+            *slot = taken + u32::from(set);
+            *slot
+        });
+        for frame in frames.iter_mut() {
+            let (start, end) = (taken_before[frame.range().start], taken_before[frame.range().end]);
+            *frame = Span { start, len: end - start };
+        }
+        let taken = set_rows(&mask)?;
+        arguments = arguments.iter().map(|column| take(column, &taken)).collect::<Result<_>>()?;
+    }
+    (function.over_frames)(&arguments, &frames)
+}
