@@ -103,20 +103,25 @@ fn settle_now(reader: Arc<dyn Reader>) -> Result<Arc<dyn Reader>> {
     pass.settled()
 }
 
+/// The column of that name, or else its only match in another case.
+pub(crate) fn find_column(fields: &[Field], name: &str) -> Result<usize> {
+    let mut alike = (0..fields.len()).filter(|&at| fields[at].name.to_lowercase() == name.to_lowercase());
+    let exact = fields.iter().position(|field| *field.name == *name);
+    let found = exact.or_else(|| alike.next().filter(|_| alike.next().is_none()));
+    found.ok_or_else(|| Error::unknown("column", name, fields.iter().map(|field| &*field.name)))
+}
+
 fn choose(all: &[(Field, Origin)], names: &[String]) -> Result<Vec<(Field, Origin)>> {
-    let mut chosen: Vec<(Field, Origin)> = Vec::new();
-    for name in names {
-        let mut alike = all.iter().filter(|(field, _)| field.name.to_lowercase() == name.to_lowercase());
-        let exact = all.iter().find(|(field, _)| *field.name == **name);
-        let Some(found) = exact.or_else(|| alike.next().filter(|_| alike.next().is_none())) else {
-            return Err(Error::unknown("column", name, all.iter().map(|(field, _)| &*field.name)));
-        };
-        if chosen.iter().any(|(field, _)| field.name == found.0.name) {
+    let fields: Vec<Field> = all.iter().map(|(field, _)| field.clone()).collect();
+    let mut taken = vec![false; all.len()];
+    let chosen = names.iter().map(|name| {
+        let column = find_column(&fields, name)?;
+        if std::mem::replace(&mut taken[column], true) {
             bail!(BadInput, "the option `columns` names \"{name}\" twice");
         }
-        chosen.push(found.clone());
-    }
-    Ok(chosen)
+        Ok(all[column].clone())
+    });
+    chosen.collect()
 }
 
 fn narrow(column: &Column) -> Result<Column> {

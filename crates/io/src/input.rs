@@ -101,7 +101,7 @@ impl Input {
     /// A copy of exactly these bytes, aligned for any value.
     pub fn read(&self, range: Range<u64>) -> Result<Buffer> {
         if range.start > range.end || range.end > self.len {
-            bail!(BadInput, "{} is cut short or damaged: it has no bytes {range:?}", self.name);
+            bail!(BadInput, "it is cut short, damaged or in another format");
         }
         let len = (range.end - range.start) as usize;
         let mut words = Buf::<u128>::for_overwrite(len.div_ceil(16))?;

@@ -47,6 +47,10 @@ impl Options {
     }
 }
 
+/// For a format that has no options of its own.
+#[derive(serde::Deserialize)]
+pub(crate) struct NoOptions {}
+
 /// A deserializer that only notes which fields a struct asks for.
 struct FieldNames<'a>(&'a mut &'static [&'static str]);
 

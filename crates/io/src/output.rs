@@ -4,7 +4,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use pilaster_data::{Buf, Buffer, Error, Result, error};
+use pilaster_data::{Buf, Buffer, DType, Error, Field, Result, error};
 use tempfile::TempPath;
 
 use crate::text::Packing;
@@ -69,6 +69,10 @@ impl Output {
         Ok(Output { name: name.into(), stream: stream.map_err(|cause| write_error(name, cause))? })
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.write_all(bytes).map_err(|cause| write_error(&self.name, cause))
     }
@@ -130,4 +134,23 @@ pub(crate) fn drafts() -> tempfile::Builder<'static, 'static> {
 
 pub(crate) fn write_error(name: &str, cause: io::Error) -> Error {
     cause.downcast::<Error>().unwrap_or_else(|cause| error!(Io, "cannot write {name}: {cause}"))
+}
+
+/// The rows in a writer's part: `most`, or fewer if they are wide, since each thread holds a few parts.
+pub fn part_rows(fields: &[Field], most: usize) -> usize {
+    const PART_BYTES: usize = 32 << 20;
+    fn likely_bytes(dtype: &DType) -> usize {
+        match dtype {
+            DType::String | DType::Binary => 32,
+            DType::List(item) => likely_bytes(item).saturating_add(32),
+            DType::Struct(fields) => fields.iter().map(|field| likely_bytes(&field.dtype)).sum(),
+            _ => dtype.width(),
+        }
+    }
+    (PART_BYTES / likely_bytes(&DType::Struct(fields.into())).max(1)).max(256).min(most)
+}
+
+pub(crate) fn finish_buffered(output: io::BufWriter<Output>) -> Result<Option<Buffer>> {
+    let name = output.get_ref().name.clone();
+    output.into_inner().map_err(|cause| write_error(&name, cause.into_error()))?.finish()
 }

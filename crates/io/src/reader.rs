@@ -48,6 +48,12 @@ pub trait ReaderPass: Scan {
 
 pub type Batches = Box<dyn Iterator<Item = Result<Batch>> + Send>;
 
+/// The batches of `start`, which runs when the first is asked for.
+pub fn deferred(start: impl FnOnce() -> Result<Batches> + Send + 'static) -> Batches {
+    let started = move || start().unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
+    Box::new(std::iter::once_with(started).flatten())
+}
+
 /// Scans one after another, as one.
 pub struct Chain {
     scans: Vec<Box<dyn Scan>>,
@@ -97,8 +103,7 @@ struct Numbered {
 impl Scan for Numbered {
     fn next_morsel(&self) -> Result<Option<Morsel>> {
         let (index, start) = (self.next.fetch_add(1, Relaxed), self.start.clone());
-        let started = move || start(index).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
-        Ok((index < self.count).then(|| Morsel { index, batches: Box::new(std::iter::once_with(started).flatten()) }))
+        Ok((index < self.count).then(|| Morsel { index, batches: deferred(move || start(index)) }))
     }
 
     fn estimated_morsels(&self) -> usize {

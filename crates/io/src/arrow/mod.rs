@@ -1,0 +1,10 @@
+//! Arrow: arrays to and from columns, and the IPC format in its file and stream framings.
+
+pub mod export;
+pub mod import;
+mod messages;
+mod read;
+mod write;
+
+pub(crate) use read::ArrowFile;
+pub(crate) use write::writer;
