@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use pilaster_data::source::Writer;
-use pilaster_data::{Result, Schema, bail};
+use pilaster_data::{Result, Schema};
 
-use crate::options::Options;
+use crate::arrow::{self, ArrowFile};
+use crate::options::{NoOptions, Options};
+use crate::parquet::{self, ParquetFile};
 use crate::reader::Reader;
 use crate::text::Packing;
 use crate::{Access, Destination, Input};
+use crate::{json, typed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -44,8 +47,9 @@ impl Format {
     pub(crate) fn reader(self, inputs: Vec<Input>, options: Options) -> Result<Arc<dyn Reader>> {
         match self {
             Format::Csv => crate::csv::open(inputs, options.finish()?),
-
-            _ => bail!(Unsupported, "{} cannot be read", self.title()),
+            Format::Json => json::reader(inputs, options.finish()?),
+            Format::Parquet => options.finish().and_then(|NoOptions {}| typed::reader(inputs, ParquetFile::open)),
+            Format::Arrow => options.finish().and_then(|NoOptions {}| typed::reader(inputs, ArrowFile::open)),
         }
     }
 
@@ -59,13 +63,15 @@ impl Format {
         match (self, destination.path().map(ending).as_deref()) {
             (Format::Csv, Some("tsv" | "tab")) => options.suggest("delimiter", "\t"),
             (Format::Json, Some("jsonl" | "ndjson")) => options.suggest("lines", true),
+            (Format::Arrow, Some(ending)) => options.suggest("file", ending != "arrows"),
             _ => {}
         }
         let output = || destination.open(access);
         match self {
             Format::Csv => crate::csv::writer(schema, &options.finish()?, output),
-
-            _ => bail!(Unsupported, "{} cannot be written", self.title()),
+            Format::Json => options.finish().and_then(|options| json::writer(schema, output()?, &options)),
+            Format::Parquet => parquet::writer(schema, destination, &options.finish()?, access),
+            Format::Arrow => options.finish().and_then(|options| arrow::writer(schema, output()?, &options)),
         }
     }
 }

@@ -4,17 +4,24 @@
 //! [`Reader`](reader::Reader). [`writer`] gives the format an [`Output`].
 
 mod access;
+pub mod arrow;
 pub mod csv;
 mod files;
 mod format;
+mod guard;
 pub mod input;
+mod json;
 mod listing;
+mod literal;
 mod options;
 pub mod output;
+mod parquet;
 mod partition;
 mod range;
 pub mod reader;
 pub mod text;
+mod typed;
+mod unify;
 
 use std::path::Path;
 use std::sync::Arc;

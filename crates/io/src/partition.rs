@@ -5,8 +5,8 @@ use std::path::Path;
 use pilaster_compute::select::broadcast;
 use pilaster_data::{Buf, Column, DType, Dictionary, Field, Heap, Result, Scalar};
 
-use crate::{Input, literal};
 use crate::reader::Reader;
+use crate::{Input, literal};
 
 /// The folder value that stands for null.
 pub(crate) const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -58,7 +58,8 @@ fn typed(texts: Vec<Scalar>, recorded: Option<DType>) -> (DType, Vec<Scalar>) {
         &[]
     };
     let parsed = recorded.iter().chain(guesses).find_map(|dtype| {
-        let parse = |text: &Scalar| text.as_text().map_or(Some(Scalar::Null), |text| literal::parse(text.as_bytes(), dtype));
+        let parse =
+            |text: &Scalar| text.as_text().map_or(Some(Scalar::Null), |text| literal::parse(text.as_bytes(), dtype));
         Some((dtype.clone(), texts.iter().map(parse).collect::<Option<_>>()?))
     });
     parsed.unwrap_or((DType::String, texts))
@@ -82,7 +83,9 @@ pub(crate) fn escape(text: &[u8]) -> String {
         _ => byte.is_ascii_alphanumeric() || b"-_~".contains(&byte),
     };
     let pieces = text.iter().enumerate();
-    pieces.map(|(at, &byte)| if is_plain(at, byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
+    pieces
+        .map(|(at, &byte)| if is_plain(at, byte) { char::from(byte).into() } else { format!("%{byte:02X}") })
+        .collect()
 }
 
 /// Undoes percent-encoding. Text that it would turn into invalid UTF-8 stays as it is.

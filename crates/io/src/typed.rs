@@ -44,7 +44,8 @@ impl Columns {
         let mut taken: HashSet<String> = columns.iter().map(|&(name, _)| name.to_owned()).collect();
         let mut repeats: HashMap<&str, usize> = HashMap::new();
         let fields = columns.iter().map(|(name, dtype)| {
-            let (mut fresh, count) = (name.to_string(), repeats.entry(name).and_modify(|count| *count += 1).or_insert(0));
+            let (mut fresh, count) =
+                (name.to_string(), repeats.entry(name).and_modify(|count| *count += 1).or_insert(0));
             while *count > 0 && !taken.insert(fresh.clone()) {
                 fresh = format!("{name}_{count}");
                 *count += usize::from(taken.contains(&fresh));
@@ -80,7 +81,10 @@ pub(crate) fn reader<F: TypedFile>(inputs: Vec<Input>, open: fn(Input) -> Result
             });
             let Some(common) = common_type(&fields[column].dtype, &field.dtype) else {
                 let (Field { name, dtype }, earlier, file) = (field, &fields[column].dtype, file.name());
-                bail!(Type, "column \"{name}\" is {dtype} in {file}, but {earlier} in the files before it; read them apart")
+                bail!(
+                    Type,
+                    "column \"{name}\" is {dtype} in {file}, but {earlier} in the files before it; read them apart"
+                )
             };
             fields[column].dtype = common;
             places.insert(column, place);
@@ -128,9 +132,11 @@ impl Reader for Union {
             }
         }
         let position = |column| places.get(column).and_then(|place| columns.binary_search(place).ok());
-        let wanted: Vec<_> = request.columns.iter().map(|column| (position(column), self.schema[*column].clone())).collect();
+        let wanted: Vec<_> =
+            request.columns.iter().map(|column| (position(column), self.schema[*column].clone())).collect();
         let ranges = request.ranges.iter();
-        let ranges = ranges.filter_map(|range| Some(ColumnRange { column: self.unchanged(member, range.column)?, ..range.clone() }));
+        let ranges = ranges
+            .filter_map(|range| Some(ColumnRange { column: self.unchanged(member, range.column)?, ..range.clone() }));
         let name = file.name().to_owned();
         Ok(mapped(file.clone().scan(ScanRequest { columns, ranges: ranges.collect() })?, move |batch| {
             let columns = wanted.iter().map(|(position, field)| match position {

@@ -71,7 +71,10 @@ pub(crate) fn conform(column: &Column, dtype: &DType) -> Result<Column> {
             let array = export::array(column, Target::Arrow)?;
             let cast = import::cast(&array, &export::data_type(dtype, Target::Arrow))?;
             if dtype.is_float() && !from.is_float() && import::cast(&cast, array.data_type()).ok() != Some(array) {
-                bail!(Type, "a value of type {from} would be rounded to match the other files' floats; read them apart");
+                bail!(
+                    Type,
+                    "a value of type {from} would be rounded to match the other files' floats; read them apart"
+                );
             }
             return import::column(&cast, dtype);
         }

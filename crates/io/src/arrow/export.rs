@@ -122,7 +122,9 @@ pub(crate) fn bits_of_bytes(mask: &[u8]) -> Result<Buffer> {
 
 fn converted<S: Pod, T: Pod + Send + Sync>(column: &Column, convert: impl Fn(S) -> Option<T>) -> Result<Buffer> {
     let values = column.values::<S>().iter().enumerate().map(|(row, &value)| match convert(value) {
-        None if column.is_valid(row) => bail!(Overflow, "a value of type {} is too large for the format", column.dtype()),
+        None if column.is_valid(row) => {
+            bail!(Overflow, "a value of type {} is too large for the format", column.dtype())
+        }
         value => Ok(value.unwrap_or(T::zeroed())),
     });
     Ok(Buf::try_collect(values)?.into())
@@ -136,7 +138,8 @@ fn arrow_interval(packed: i128) -> Option<[i64; 2]> {
 /// Months, days and unsigned milliseconds. A time that does not fit borrows from the days, or carries into them.
 fn parquet_interval(packed: i128) -> Option<[u32; 3]> {
     let Interval { months, days, micros } = Interval::unpack(packed);
-    let carried = if u32::try_from(micros.div_euclid(1000)).is_ok() { 0 } else { micros.div_euclid(Interval::MICROS_PER_DAY) };
+    let carried =
+        if u32::try_from(micros.div_euclid(1000)).is_ok() { 0 } else { micros.div_euclid(Interval::MICROS_PER_DAY) };
     let millis = (i128::from(micros) - i128::from(carried) * i128::from(Interval::MICROS_PER_DAY)) / 1000;
     Some([months as u32, days.checked_add(carried.try_into().ok()?)? as u32, millis as u32])
 }

@@ -258,7 +258,8 @@ pub(super) fn coded(array: &dyn Array, Labels { values, dictionary }: &Labels) -
 }
 
 fn vectors(array: &dyn Array, dtype: &DType) -> Result<Column> {
-    let (floats, size) = (array.as_fixed_size_list().values().slice(0, array.len() * dtype.width() / 4), dtype.width() / 4);
+    let (floats, size) =
+        (array.as_fixed_size_list().values().slice(0, array.len() * dtype.width() / 4), dtype.width() / 4);
     if floats.null_count() > 0 && (0..floats.len()).any(|at| floats.is_null(at) && array.is_valid(at / size)) {
         bail!(Unsupported, "a {dtype} cannot have null among its numbers");
     }
@@ -268,7 +269,8 @@ fn vectors(array: &dyn Array, dtype: &DType) -> Result<Column> {
 fn lists<O: OffsetSizeTrait>(offsets: &[O], items: &dyn Array, item: &Arc<DType>) -> Result<Column> {
     let first = offsets[0].as_usize();
     let items = column(&items.slice(first, offsets[offsets.len() - 1].as_usize() - first), item)?;
-    let span = |pair: &[O]| Span { start: (pair[0].as_usize() - first) as u32, len: (pair[1] - pair[0]).as_usize() as u32 };
+    let span =
+        |pair: &[O]| Span { start: (pair[0].as_usize() - first) as u32, len: (pair[1] - pair[0]).as_usize() as u32 };
     let spans = Buf::collect(offsets.windows(2).map(span))?;
     Ok(Column::with_heap(DType::List(item.clone()), spans, Heap::Items(Arc::new(items))))
 }

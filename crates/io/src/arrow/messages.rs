@@ -104,9 +104,11 @@ fn list_file(input: &Input) -> Result<(Schema, Vec<Message>)> {
         bail!(BadInput, "it is cut short");
     }
     let footer = input.read(end.wrapping_sub(number_at(input, end)?.into())..end)?;
-    let footer = root_as_footer_with_opts(&verifier(), &footer).map_err(|_| error!(BadInput, "its footer is damaged"))?;
+    let footer =
+        root_as_footer_with_opts(&verifier(), &footer).map_err(|_| error!(BadInput, "its footer is damaged"))?;
     let blocks = footer.dictionaries().into_iter().flatten().chain(footer.recordBatches().into_iter().flatten());
-    let messages = blocks
-        .map(|block| Message::read(input, block.offset() as u64)?.ok_or_else(|| error!(BadInput, "a batch is missing")));
+    let messages = blocks.map(|block| {
+        Message::read(input, block.offset() as u64)?.ok_or_else(|| error!(BadInput, "a batch is missing"))
+    });
     Ok((convert(footer.schema())?, messages.collect::<Result<_>>()?))
 }

@@ -88,7 +88,10 @@ impl ArrowFile {
         let mut start = 0_usize;
         for (index, field) in self.arrow_schema.fields().iter().enumerate() {
             let end = start.saturating_add(buffer_count(field.data_type(), version, &mut variadic));
-            wanted.get_mut(start..end).ok_or_else(|| error!(BadInput, "a buffer is missing"))?.fill(columns.contains(&index));
+            wanted
+                .get_mut(start..end)
+                .ok_or_else(|| error!(BadInput, "a buffer is missing"))?
+                .fill(columns.contains(&index));
             start = end;
         }
         let (body, charge) = self.body(message, batch, |buffer| wanted[buffer])?;
@@ -177,11 +180,15 @@ impl Scan for ArrowScan {
             let at = progress.messages;
             progress.messages += 1;
             if message.rows.is_none() {
-                guarded(Format::Arrow, &self.file.input, || self.file.add_dictionary(message, &mut progress.dictionaries))?;
+                guarded(Format::Arrow, &self.file.input, || {
+                    self.file.add_dictionary(message, &mut progress.dictionaries)
+                })?;
                 continue;
             }
-            let (file, columns, dictionaries) = (self.file.clone(), self.columns.clone(), progress.dictionaries.clone());
-            let read = move || guarded(Format::Arrow, &file.input, || file.read(&file.messages[at], &dictionaries, &columns));
+            let (file, columns, dictionaries) =
+                (self.file.clone(), self.columns.clone(), progress.dictionaries.clone());
+            let read =
+                move || guarded(Format::Arrow, &file.input, || file.read(&file.messages[at], &dictionaries, &columns));
             progress.morsels += 1;
             return Ok(Some(Morsel { index: progress.morsels - 1, batches: deferred(read) }));
         }

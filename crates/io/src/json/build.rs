@@ -296,15 +296,20 @@ impl<'p> Node<'p> {
             let items = text.strip_prefix(b"[").and_then(|rest| rest.strip_suffix(b"]")).ok_or_else(refused)?;
             let mut items = items.split(|&byte| byte == b',').map(<[u8]>::trim_ascii);
             self.set_valid(row)?;
-            for slot in &mut bytemuck::cast_slice_mut::<_, f32>(&mut self.slots)[row * size as usize..][..size as usize] {
+            for slot in &mut bytemuck::cast_slice_mut::<_, f32>(&mut self.slots)[row * size as usize..][..size as usize]
+            {
                 *slot = items.next().and_then(pilaster_compute::value::parse_f32).ok_or_else(refused)?;
             }
             return items.next().map_or(Ok(()), |_| Err(refused()));
         }
         match (literal::parse(text, dtype).ok_or_else(refused)?, dtype.physical()) {
             (Scalar::Bool(value), _) => self.set(row, Some(u8::from(value))),
-            (Scalar::Int(value), Some(physical)) => with_native!(physical, T => self.set(row, Some(T::from_i128(value)))),
-            (Scalar::Float(value), Some(physical)) => with_native!(physical, T => self.set(row, Some(T::from_f64(value)))),
+            (Scalar::Int(value), Some(physical)) => {
+                with_native!(physical, T => self.set(row, Some(T::from_i128(value))))
+            }
+            (Scalar::Float(value), Some(physical)) => {
+                with_native!(physical, T => self.set(row, Some(T::from_f64(value))))
+            }
             (Scalar::Bytes(bytes), _) => {
                 let view = View::new(&bytes, 1, self.rewritten.len() as u32);
                 self.rewritten.extend_from_slice(&bytes)?;
@@ -323,9 +328,14 @@ impl<'p> Node<'p> {
             DType::String | DType::Binary => {
                 Heap::Text(Arc::new(TextHeap { buffers: vec![chunk.clone(), self.rewritten.into()], transient: true }))
             }
-            DType::List(_) => Heap::Items(Arc::new(children.next().expect("a list has items").finish(self.item_count, chunk)?)),
+            DType::List(_) => {
+                Heap::Items(Arc::new(children.next().expect("a list has items").finish(self.item_count, chunk)?))
+            }
             DType::Struct(_) => {
-                bytemuck::cast_slice_mut(&mut self.slots).iter_mut().zip(0..rows as u32).for_each(|(slot, row)| *slot = row);
+                bytemuck::cast_slice_mut(&mut self.slots)
+                    .iter_mut()
+                    .zip(0..rows as u32)
+                    .for_each(|(slot, row)| *slot = row);
                 Heap::Fields(children.map(|field| field.finish(rows, chunk)).collect::<Result<_>>()?)
             }
             _ => Heap::None,

@@ -87,7 +87,8 @@ impl JsonFile {
             Claim::Cut(chunk) => chunk?,
         };
         let Err(invalid) = simdutf8::compat::from_utf8(&chunk.bytes[chunk.start..]) else { return Ok(chunk) };
-        let why = error!(BadInput, "the text is not UTF-8; name its encoding with `encoding`, such as \"windows-1252\"");
+        let why =
+            error!(BadInput, "the text is not UTF-8; name its encoding with `encoding`, such as \"windows-1252\"");
         Err(self.place(why, chunk.offset + (chunk.start + invalid.valid_up_to()) as u64))
     }
 
@@ -100,7 +101,10 @@ impl JsonFile {
     }
 
     fn too_long(&self, offset: u64) -> Error {
-        self.place(error!(Limit, "a record is over the limit of 64 MiB, or has a quote or bracket that is never closed"), offset)
+        self.place(
+            error!(Limit, "a record is over the limit of 64 MiB, or has a quote or bracket that is never closed"),
+            offset,
+        )
     }
 
     /// The lines that start within a chunk's length of `from`.
@@ -111,7 +115,9 @@ impl JsonFile {
         extend(&self.input, offset, &mut bytes, last_owned + OVERRUN_BYTES)?;
         let line_end = |bytes: &[u8], from: usize| Some(from + memchr::memchr(b'\n', bytes.get(from..)?)? + 1);
         let start = if from == 0 { Some(0) } else { line_end(&bytes, 0).filter(|&start| start <= last_owned) };
-        let Some(start) = start else { return Ok(Chunk { bytes: pad(Buf::default())?, start: 0, offset, is_last: false }) };
+        let Some(start) = start else {
+            return Ok(Chunk { bytes: pad(Buf::default())?, start: 0, offset, is_last: false });
+        };
         let end = loop {
             let (len, end) = (bytes.len(), line_end(&bytes, last_owned));
             let last_line = || memchr::memrchr(b'\n', &bytes[..last_owned]).map_or(0, |at| at + 1);
@@ -137,7 +143,11 @@ impl JsonFile {
             }
             extend(&self.input, offset, &mut bytes, len.max(CHUNK_BYTES))?;
             let is_last = offset + bytes.len() as u64 == self.input.len();
-            let end = if is_last { Some(bytes.len()) } else { dispatch!(level(), simd => last_record_end(simd, &bytes, depth)) };
+            let end = if is_last {
+                Some(bytes.len())
+            } else {
+                dispatch!(level(), simd => last_record_end(simd, &bytes, depth))
+            };
             if let Some(end) = end {
                 bytes.truncate(end);
                 return Ok(Chunk { bytes: pad(bytes)?, start: 0, offset, is_last });

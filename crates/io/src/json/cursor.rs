@@ -12,7 +12,11 @@ const MAX_NESTING: usize = 128;
 
 pub(super) enum Fault {
     /// The record is wrong at this byte.
-    Bad { code: Code, at: usize, why: String },
+    Bad {
+        code: Code,
+        at: usize,
+        why: String,
+    },
     /// The value is not of the kind that its column was given.
     Surprise,
     Failed(Error),
@@ -140,7 +144,11 @@ impl<'a> Cursor<'a> {
     /// At `t` or `f`.
     #[inline(always)]
     pub fn boolean(&mut self) -> Parsed<bool> {
-        if self.bytes[self.at] == b't' { self.word(b"true").map(|()| true) } else { self.word(b"false").map(|()| false) }
+        if self.bytes[self.at] == b't' {
+            self.word(b"true").map(|()| true)
+        } else {
+            self.word(b"false").map(|()| false)
+        }
     }
 
     /// At a quote.

@@ -131,7 +131,12 @@ fn given_fields(given: &Given) -> Vec<(Arc<str>, Kind)> {
 }
 
 impl JsonReader {
-    fn from_shape(setup: Arc<Setup>, shape: &Shape, estimated_rows: usize, is_settled: bool) -> Result<Arc<dyn Reader>> {
+    fn from_shape(
+        setup: Arc<Setup>,
+        shape: &Shape,
+        estimated_rows: usize,
+        is_settled: bool,
+    ) -> Result<Arc<dyn Reader>> {
         let mut notices = Vec::new();
         let mut fields = shape.fields(&[], &mut notices);
         for (name, kind) in given_fields(&setup.given) {
@@ -139,7 +144,9 @@ impl JsonReader {
                 Some(field) => field.1 = kind,
                 None if estimated_rows == 0 => fields.push((name, kind)),
                 None if is_settled => {
-                    return Err(Error::unknown("key", &name, fields.iter().map(|(name, _)| &**name)).context("in `types`"));
+                    return Err(
+                        Error::unknown("key", &name, fields.iter().map(|(name, _)| &**name)).context("in `types`")
+                    );
                 }
                 None => {}
             }

@@ -71,7 +71,9 @@ pub(super) fn each_record<'a>(
             return Ok(());
         }
         let (is_object, start) = (cursor.peek() == b'{', cursor.at);
-        let Err(fault) = (if is_object { read(&mut cursor) } else { Err(cursor.expected("an object")) }) else { continue };
+        let Err(fault) = (if is_object { read(&mut cursor) } else { Err(cursor.expected("an object")) }) else {
+            continue;
+        };
         cursor.at = start;
         let can_go_on = if cursor.by_lines {
             let rest = &chunk.bytes[start..chunk.bytes.len() - super::cursor::PADDING];
@@ -107,8 +109,10 @@ fn report(file: &JsonFile, chunk: &Chunk, fault: Fault, can_skip: bool) -> Error
         Fault::Failed(error) => error,
         Fault::Surprise => error!(Rebind, "{} has a value that its sample did not suggest", file.input.name()),
         Fault::Bad { code, at, why } => {
-            let remedy = if can_skip && code != Code::Limit { "; onBadRow: 'skip' leaves such records out" } else { "" };
-            let line_start = memchr::memrchr(b'\n', &chunk.bytes[..at]).map(|at| at + 1).or((chunk.offset == 0).then_some(0));
+            let remedy =
+                if can_skip && code != Code::Limit { "; onBadRow: 'skip' leaves such records out" } else { "" };
+            let line_start =
+                memchr::memrchr(b'\n', &chunk.bytes[..at]).map(|at| at + 1).or((chunk.offset == 0).then_some(0));
             let column = line_start.map(|start| String::from_utf8_lossy(&chunk.bytes[start..at]).chars().count() + 1);
             let column = column.map_or(String::new(), |column| format!(" at column {column}"));
             file.place(Error::new(code, format!("{why}{column}{remedy}")), chunk.offset + at as u64)

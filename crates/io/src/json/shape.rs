@@ -159,7 +159,10 @@ impl Shape {
             return Ok(known);
         }
         if self.keys.len() == MAX_COLUMNS {
-            bail!(Limit, "JSON objects have over {MAX_COLUMNS} different keys; `types` can read a column of them as string");
+            bail!(
+                Limit,
+                "JSON objects have over {MAX_COLUMNS} different keys; `types` can read a column of them as string"
+            );
         }
         self.numbers.insert(name.into(), self.keys.len());
         self.keys.push(Key { name: name.into(), first_seen: seen_at, shape: Shape::default() });
@@ -181,7 +184,11 @@ impl Shape {
         while more {
             let name = cursor.key()?.text(scratch)?;
             let (at, is_given) = (self.number(name, (chunk.0, chunk.1 + cursor.at as u64))?, given.contains_key(name));
-            if is_given { cursor.skip(1)? } else { self.keys[at].shape.observe(cursor, 1, chunk, scratch)? }
+            if is_given {
+                cursor.skip(1)?
+            } else {
+                self.keys[at].shape.observe(cursor, 1, chunk, scratch)?
+            }
             more = cursor.more(b'}')?;
         }
         Ok(())
@@ -223,7 +230,9 @@ impl Shape {
         }
         match () {
             _ if has(OBJECT) => Kind::Struct(self.fields(path, notices)),
-            _ if has(LIST) => Kind::List(self.items.as_ref().map_or(Kind::Empty, |items| items.kind(path, notices)).into()),
+            _ if has(LIST) => {
+                Kind::List(self.items.as_ref().map_or(Kind::Empty, |items| items.kind(path, notices)).into())
+            }
             _ if has(TEXT) || (has(NANOS) && has(NO_NANOS)) => Kind::Text,
             _ if has(NANOS) => Kind::Timestamp(TimeUnit::Nano),
             _ if has(TIMESTAMP) => Kind::Timestamp(TimeUnit::Micro),

@@ -63,7 +63,10 @@ impl FlatColumn {
         let is_known = |encoding| match encoding {
             // Writers list it for levels that are not there. Without RLE beside it, they may be.
             Encoding::BIT_PACKED => !is_nullable || has(Encoding::RLE),
-            _ => matches!(encoding, Encoding::PLAIN | Encoding::RLE | Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY),
+            _ => matches!(
+                encoding,
+                Encoding::PLAIN | Encoding::RLE | Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY
+            ),
         };
         is_stored_plainly && (dtype.is_bytes() || dtype.width() <= 8) && chunk.encodings().all(is_known)
     }
@@ -111,7 +114,8 @@ impl FlatColumn {
     fn read_page(&mut self) -> Result<Option<DataPage>> {
         let page = self.pages.get_next_page().map_err(read_failure)?.ok_or_else(cut_short)?;
         let bytes = Buffer::from(arrow::buffer::Buffer::from(page.buffer().clone()));
-        let unpack = |bytes: Buffer| if self.is_snappy && !bytes.is_empty() { snappy::unpack(&bytes) } else { Ok(bytes) };
+        let unpack =
+            |bytes: Buffer| if self.is_snappy && !bytes.is_empty() { snappy::unpack(&bytes) } else { Ok(bytes) };
         let rows = page.num_values() as usize;
         let (levels, bytes) = match page {
             Page::DictionaryPage { .. } => {
@@ -126,9 +130,12 @@ impl FlatColumn {
                 let (levels, values) = split(&rest, bytemuck::pod_read_unaligned::<u32>(&len) as usize)?;
                 (Some(levels), values)
             }
-            Page::DataPage { def_level_encoding, .. } => bail!(Unsupported, "nulls are encoded as {def_level_encoding}"),
+            Page::DataPage { def_level_encoding, .. } => {
+                bail!(Unsupported, "nulls are encoded as {def_level_encoding}")
+            }
             Page::DataPageV2 { rep_levels_byte_len, def_levels_byte_len, is_compressed, .. } => {
-                let (levels, values) = split(&split(&bytes, rep_levels_byte_len as usize)?.1, def_levels_byte_len as usize)?;
+                let (levels, values) =
+                    split(&split(&bytes, rep_levels_byte_len as usize)?.1, def_levels_byte_len as usize)?;
                 (self.is_nullable.then_some(levels), if is_compressed { unpack(values)? } else { values })
             }
         };
@@ -175,7 +182,9 @@ impl FlatColumn {
         (stored, *bytes) = split(bytes, count * width)?;
         let slots = match self.dtype.width() == width {
             true => fill_slots(stored.len(), |slots| slots.copy_from_slice(&stored))?,
-            false => Buf::collect(stored.as_chunks().0.iter().map(|&value| i64::from(i32::from_le_bytes(value))))?.into(),
+            false => {
+                Buf::collect(stored.as_chunks().0.iter().map(|&value| i64::from(i32::from_le_bytes(value))))?.into()
+            }
         };
         let column = Column::from_parts(self.dtype.clone(), self.dtype.width(), slots, Heap::None);
         check_range(&column)?;

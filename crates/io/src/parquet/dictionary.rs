@@ -23,7 +23,10 @@ pub(super) fn find(pieces: &[Column]) -> Result<Option<Coded>> {
 }
 
 /// Goes by bits, which keeps the sign of a zero.
-fn code_numbers<T: bytemuck::Pod + Eq + Into<u64> + Send + Sync>(pieces: &[Column], count: usize) -> Result<Option<Coded>> {
+fn code_numbers<T: bytemuck::Pod + Eq + Into<u64> + Send + Sync>(
+    pieces: &[Column],
+    count: usize,
+) -> Result<Option<Coded>> {
     const MOST: usize = 4096;
     const SLOT_BITS: u32 = 15;
     // A slot holds a code plus one, or 0 when free.

@@ -81,7 +81,8 @@ pub(super) fn encode(columns: &[&Column], leaf: &ColumnDescPtr, compression: Com
 
     // Bounds on long text that does not repeat cost much and rule out little.
     let is_cheap = !dtype.is_bytes() || bytes <= rows * 24;
-    let measured = coded.as_ref().map_or(if is_cheap { &dense[..] } else { &[] }, |coded| std::slice::from_ref(&coded.values));
+    let measured =
+        coded.as_ref().map_or(if is_cheap { &dense[..] } else { &[] }, |coded| std::slice::from_ref(&coded.values));
     let metadata = ColumnChunkMetaData::builder(leaf.clone())
         .set_compression(compression)
         .set_encodings(vec![Encoding::PLAIN, Encoding::RLE, encoding])
@@ -97,7 +98,10 @@ pub(super) fn encode(columns: &[&Column], leaf: &ColumnDescPtr, compression: Com
 
 fn without_nulls(column: &Column) -> Result<Column> {
     let values = column.clone().with_validity(None);
-    column.validity().filter(|valid| valid.contains(&0)).map_or(Ok(values.clone()), |valid| take(&values, &set_rows(valid)?))
+    column
+        .validity()
+        .filter(|valid| valid.contains(&0))
+        .map_or(Ok(values.clone()), |valid| take(&values, &set_rows(valid)?))
 }
 
 fn plain_bytes(values: &Column) -> usize {
@@ -189,7 +193,9 @@ impl Pages {
         let (buf, num_values) = (packed.into(), values as u32);
         let (def_level_encoding, rep_level_encoding) = (Encoding::RLE, Encoding::RLE);
         let page = match encoding {
-            Some(encoding) => Page::DataPage { buf, num_values, encoding, def_level_encoding, rep_level_encoding, statistics: None },
+            Some(encoding) => {
+                Page::DataPage { buf, num_values, encoding, def_level_encoding, rep_level_encoding, statistics: None }
+            }
             None => Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false },
         };
         let written = SerializedPageWriter::new(&mut self.sink).write_page(CompressedPage::new(page, body.len()));

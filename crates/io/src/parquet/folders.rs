@@ -95,7 +95,8 @@ impl FolderWriter {
     fn extend(&self, folder: &str, work: impl FnOnce(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>) -> Result<()> {
         let (folder, failed) = (self.draft.path().join(folder), |cause| write_error(&self.name, cause));
         fs::create_dir_all(&folder).map_err(failed)?;
-        let mut file = BufWriter::new(File::options().create(true).append(true).open(folder.join(FILE_NAME)).map_err(failed)?);
+        let mut file =
+            BufWriter::new(File::options().create(true).append(true).open(folder.join(FILE_NAME)).map_err(failed)?);
         work(&mut |bytes| file.write_all(bytes).map_err(failed))?;
         file.flush().map_err(failed)
     }
@@ -136,7 +137,8 @@ impl Writer for FolderWriter {
             return Ok(Box::new(encoded));
         }
         let batch = concat_batches(part)?;
-        let formatters: Vec<_> = self.keys.iter().map(|key| Formatter::new(&batch.columns[key.0], Style::Iso)).collect();
+        let formatters: Vec<_> =
+            self.keys.iter().map(|key| Formatter::new(&batch.columns[key.0], Style::Iso)).collect();
         let (mut groups, mut key) = (HashMap::<Vec<u8>, Buf<u32>>::new(), Vec::new());
         for row in 0..batch.len {
             // Neither mark occurs in UTF-8.

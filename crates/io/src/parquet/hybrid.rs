@@ -43,11 +43,10 @@ impl Runs {
         (self.left, self.repeated) = if header & 1 == 0 {
             let mut bytes = 0..self.width.div_ceil(8);
             (count, Some(bytes.try_fold(0, |value, at| next().map(|byte| value | u32::from(byte) << (8 * at)))?))
-        } else if self.width == 0 {
-            (count * 8, Some(0))
         } else {
             // Some writers leave out the padding of the last group.
-            ((count * 8).min((self.bytes.len() - self.at) * 8 / self.width), None)
+            let held = ((self.bytes.len() - self.at) * 8).checked_div(self.width);
+            held.map_or((count * 8, Some(0)), |held| (held.min(count * 8), None))
         };
         Ok(())
     }
@@ -129,7 +128,9 @@ fn unpack(width: usize, bytes: &[u8], groups: &mut [[u32; 8]]) {
     macro_rules! by_width {
         ($($width:literal)*) => { [$(fixed::<$width> as fn(&[u8], &mut [[u32; 8]])),*] };
     }
-    by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32)[width - 1](bytes, groups);
+    by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32)[width - 1](
+        bytes, groups,
+    );
 }
 
 pub(super) fn write_varint(out: &mut Vec<u8>, mut value: usize) {

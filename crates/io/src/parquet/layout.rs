@@ -91,7 +91,9 @@ impl Layout {
             let shift = self.put(&bytes, &mut write)?.start as i64 - metadata.byte_range().0 as i64;
             let (dictionary, data) = (metadata.dictionary_page_offset(), metadata.data_page_offset());
             let moved = metadata.into_builder().set_data_page_offset(data + shift);
-            columns.push(moved.set_dictionary_page_offset(dictionary.map(|at| at + shift)).build().map_err(write_failure)?);
+            columns.push(
+                moved.set_dictionary_page_offset(dictionary.map(|at| at + shift)).build().map_err(write_failure)?,
+            );
         }
         for (column, bytes) in group.exact {
             let place = self.put(&bytes, &mut write)?;
@@ -107,7 +109,8 @@ impl Layout {
     }
 
     pub fn finish(mut self, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let mut entries = vec![KeyValue::new(parquet::arrow::ARROW_SCHEMA_META_KEY.into(), self.arrow_schema.to_string())];
+        let mut entries =
+            vec![KeyValue::new(parquet::arrow::ARROW_SCHEMA_META_KEY.into(), self.arrow_schema.to_string())];
         if !self.extras.partitions.is_empty() || !self.extras.exact.is_empty() {
             entries.push(KeyValue::new(CREATOR.into(), serde_json::to_string(&self.extras).ok()));
         }

@@ -94,12 +94,16 @@ impl ParquetFile {
             .with_batch_size(BATCH_ROWS)
             .build()
             .map_err(read_failure)?;
-        Ok(Box::new(move || import::column(arrays.next().ok_or_else(too_few_rows)?.map_err(damaged)?.column(0), &dtype)))
+        Ok(Box::new(move || {
+            import::column(arrays.next().ok_or_else(too_few_rows)?.map_err(damaged)?.column(0), &dtype)
+        }))
     }
 
     fn in_column<T>(&self, column: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let name = &self.columns.schema[column].name;
-        guarded(Format::Parquet, &self.input, || work().map_err(|error| error.context(format_args!("column \"{name}\""))))
+        guarded(Format::Parquet, &self.input, || {
+            work().map_err(|error| error.context(format_args!("column \"{name}\"")))
+        })
     }
 
     fn read_group(self: Arc<Self>, index: usize, columns: &[usize]) -> Result<Batches> {
@@ -110,7 +114,9 @@ impl ParquetFile {
         let mut rows = self.groups()[index].num_rows() as usize;
         let mut next = move |most: usize| {
             for (column, pieces, held) in readers.iter_mut().filter(|(.., held)| held.is_empty()) {
-                *held = self.in_column(*column, || Some(pieces()?).filter(|piece| !piece.is_empty()).ok_or_else(too_few_rows))?;
+                *held = self.in_column(*column, || {
+                    Some(pieces()?).filter(|piece| !piece.is_empty()).ok_or_else(too_few_rows)
+                })?;
             }
             let len = readers.iter().fold(most, |len, (.., held)| len.min(held.len()));
             let columns = readers.iter_mut().map(|(.., held)| {
@@ -134,8 +140,9 @@ fn exact_pieces(input: Input, dtype: &DType) -> Result<Pieces> {
         bail!(BadInput, "its exact copy is damaged");
     }
     let (scan, dtype) = (file.scan(ScanRequest { columns: vec![0], ranges: Vec::new() })?, dtype.clone());
-    let mut batches = std::iter::from_fn(move || scan.next_morsel().transpose())
-        .flat_map(|morsel| morsel.map_or_else(|error| Box::new([Err(error)].into_iter()) as Batches, |morsel| morsel.batches));
+    let mut batches = std::iter::from_fn(move || scan.next_morsel().transpose()).flat_map(|morsel| {
+        morsel.map_or_else(|error| Box::new([Err(error)].into_iter()) as Batches, |morsel| morsel.batches)
+    });
     Ok(Box::new(move || crate::unify::conform(&batches.next().ok_or_else(too_few_rows)??.columns[0], &dtype)))
 }
 
@@ -161,7 +168,8 @@ impl TypedFile for ParquetFile {
                 _ => None,
             };
             // Only values that repeat a great deal within a group are likely to be the same in all groups.
-            let distinct = chunk.statistics()?.distinct_count_opt().filter(|&count| count < group.num_rows() as u64 / 8);
+            let distinct =
+                chunk.statistics()?.distinct_count_opt().filter(|&count| count < group.num_rows() as u64 / 8);
             Some(Statistics { distinct: distinct.map(|count| count as f64), range })
         };
         self.groups().iter().map(|group| of_group(group).unwrap_or_default()).reduce(combine).unwrap_or_default()

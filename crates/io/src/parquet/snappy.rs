@@ -55,7 +55,8 @@ fn short_elements(source: &[u8], mut read: usize, target: &mut [u8], mut written
     let (source, target) = (source.as_ptr(), target.as_mut_ptr());
     while read < read_limit && written < write_limit {
         // SAFETY: more than `STRIDE + 2` bytes follow `read`.
-        let (tag, after) = unsafe { (usize::from(*source.add(read)), source.add(read + 1).cast::<u16>().read_unaligned()) };
+        let (tag, after) =
+            unsafe { (usize::from(*source.add(read)), source.add(read + 1).cast::<u16>().read_unaligned()) };
         let Tag { len, distance, mask } = TAGS[tag];
         let (len, distance) = (usize::from(len), usize::from(distance | u16::from_le(after) & mask));
         if len > STRIDE || distance < len || distance > written {
@@ -64,7 +65,8 @@ fn short_elements(source: &[u8], mut read: usize, target: &mut [u8], mut written
         let is_literal = tag & 3 == 0;
         // SAFETY: `STRIDE` bytes follow the tag, and follow `written` in the target. The distance stays inside the target.
         unsafe {
-            let from = select_unpredictable(is_literal, source.add(read + 1), target.add(written - distance).cast_const());
+            let from =
+                select_unpredictable(is_literal, source.add(read + 1), target.add(written - distance).cast_const());
             std::ptr::copy(from, target.add(written), STRIDE);
         }
         read += select_unpredictable(is_literal, (tag >> 2) + 2, (tag & 3) + 1);
@@ -77,7 +79,8 @@ fn short_elements(source: &[u8], mut read: usize, target: &mut [u8], mut written
 fn any_element(source: &[u8], read: usize, target: &mut [u8], written: usize) -> Option<(usize, usize)> {
     let tag = usize::from(*source.get(read)?);
     let number = |bytes: usize| {
-        let number = source.get(read + 1..read + 1 + bytes)?.iter().rev().fold(0, |n, &byte| n << 8 | usize::from(byte));
+        let number =
+            source.get(read + 1..read + 1 + bytes)?.iter().rev().fold(0, |n, &byte| n << 8 | usize::from(byte));
         Some((number, read + 1 + bytes))
     };
     let (len, (distance, next)) = match tag & 3 {

@@ -47,10 +47,12 @@ pub(super) fn measure(values: &[Column], dtype: &DType, nulls: usize) -> Statist
     }
     let nulls = Some(nulls as u64);
     // A zero stands for both zeros.
-    let signed_zeros = |(min, max): (f64, f64)| (if min == 0.0 { -0.0 } else { min }, if max == 0.0 { 0.0 } else { max });
+    let signed_zeros =
+        |(min, max): (f64, f64)| (if min == 0.0 { -0.0 } else { min }, if max == 0.0 { 0.0 } else { max });
     match dtype.physical() {
         Some(physical @ (Physical::I32 | Physical::U32)) => {
-            let (min, max) = if physical == Physical::I32 { of(values, |n: i32| n) } else { of(values, |n: u32| n as i32) };
+            let (min, max) =
+                if physical == Physical::I32 { of(values, |n: i32| n) } else { of(values, |n: u32| n as i32) };
             Statistics::int32(min, max, None, nulls, false)
         }
         Some(Physical::F32) => {
@@ -65,7 +67,8 @@ pub(super) fn measure(values: &[Column], dtype: &DType, nulls: usize) -> Statist
             Statistics::Double(statistics.with_nan_count(min.map(|_| 0)))
         }
         Some(physical) => {
-            let (min, max) = if physical == Physical::I64 { of(values, |n: i64| n) } else { of(values, |n: u64| n as i64) };
+            let (min, max) =
+                if physical == Physical::I64 { of(values, |n: i64| n) } else { of(values, |n: u64| n as i64) };
             Statistics::int64(min, max, None, nulls, false)
         }
         None => {
