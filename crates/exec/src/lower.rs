@@ -13,7 +13,9 @@ use pilaster_plan::{Expr, Plan, SharedId, Var};
 
 use crate::explain::Profile;
 use crate::operators::join::KeyFilter;
-use crate::operators::{aggregate, asof, collect, explode, join, limit, recursive, sort, top_per_group, values, window};
+use crate::operators::{
+    aggregate, asof, collect, explode, join, limit, recursive, sort, top_per_group, values, window,
+};
 use crate::pipeline::{Morsels, Stream};
 use crate::scheduler::Job;
 use crate::table_source::scan_table;

@@ -6,12 +6,19 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 use pilaster_data::{Buf, Buffer, Column, DType, Dictionary, Heap, Result, Span, Table, TextHeap, View};
 
+use super::compact::long_bytes;
 use super::{Piece, concat};
 use crate::labels::{Interner, Labels, PerDictionary};
 use crate::select::{codes, decode, gather};
 
 pub fn is_transient(column: &Column) -> bool {
     matches!(column.heap(), Heap::Text(heap) if heap.transient)
+}
+
+/// Whether the views use most of their heap, as in a Parquet page, so that copying them out would free little.
+fn fills_heap(column: &Column) -> bool {
+    let text = column.text();
+    long_bytes(text.views) * 4 > text.buffers.iter().map(|buffer| buffer.len()).sum::<usize>() * 3
 }
 
 fn address(heap: &Heap) -> usize {
@@ -120,7 +127,7 @@ impl HeapMerger {
         {
             return Ok(piece(slots, width, true));
         }
-        let column = if is_transient(column) { copied_out(column)? } else { decode(column)? };
+        let column = if is_transient(column) && !fills_heap(column) { copied_out(column)? } else { decode(column)? };
         let base = self.merged.lock().heaps.base_of(column.heap())?;
         Ok(piece(rebased(&column, base)?, column.width(), false))
     }
@@ -179,7 +186,7 @@ impl HeapMerger {
         }
         let heap = match &self.dtype {
             _ if piece.coded && retired.is_none() => Heap::Dictionary(labels.dictionary()?),
-            _ if heaps.len() == 1 => heaps.remove(0),
+            _ if heaps.len() == 1 && !matches!(&heaps[0], Heap::Text(text) if text.transient) => heaps.remove(0),
             DType::String | DType::Binary => {
                 let buffers =
                     heaps.iter().flat_map(|heap| if let Heap::Text(text) = heap { &text.buffers[..] } else { &[] });
@@ -222,7 +229,7 @@ fn rebased(column: &Column, base: u32) -> Result<Buffer> {
 /// Views with a heap of their own, which holds their bytes and nothing else.
 pub fn copied_out(column: &Column) -> Result<Column> {
     let text = column.text();
-    let mut remaining = super::compact::long_bytes(text.views);
+    let mut remaining = long_bytes(text.views);
     let mut buffers: Vec<Buf<u8>> = Vec::new();
     let mut views = Buf::copied(text.views)?;
     for view in views.iter_mut().filter(|view| !view.is_inline()) {
