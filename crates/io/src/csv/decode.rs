@@ -1,5 +1,6 @@
 //! Turns one column of a run of rows into values: a tight loop for the usual spelling, then the cells that it passed.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -11,7 +12,8 @@ use super::date;
 use super::number::is_in_range;
 use super::profile::{Kind, Lens, Profile, Reading};
 use super::quick::{self, POWERS};
-use super::rows::Rows;
+use super::rows::{Cells, Rows};
+use super::short::{self, RUN};
 
 /// The values, or the first row that the reading does not hold.
 pub type Decoded = Result<Column, usize>;
@@ -33,12 +35,19 @@ impl Decoder<'_> {
         match self.reading.dtype {
             DType::String => self.text(),
             DType::Binary => self.text()?.map_or_else(|misfit| Ok(Err(misfit)), |text| binary(&text).map(Ok)),
-            DType::I32 => self.fixed(
+            DType::I32 => self.in_runs(
+                #[inline(always)]
+                |bytes, cells, rows, values| short::integers(bytes, cells.bounds_of(rows), values),
                 #[inline(always)]
                 |bytes, start, end| i32::try_from(quick::integer(bytes, start, end)?).ok(),
             ),
-            DType::I64 => self.fixed(quick::integer),
-            DType::F64 => self.fixed(
+            DType::I64 => self.fixed(
+                #[inline(always)]
+                |bytes, start, end| quick::integer(bytes, start, end),
+            ),
+            DType::F64 => self.in_runs(
+                #[inline(always)]
+                |bytes, cells, rows, values| short::floats(bytes, cells.bounds_of(rows), values, mark),
                 #[inline(always)]
                 |bytes, start, end| quick::float(bytes, start, end, mark),
             ),
@@ -70,6 +79,48 @@ impl Decoder<'_> {
             || parse_usual(bytes, cells.bounds(), &mut values, &mut passed, parse),
         );
         passed.truncate(count);
+        self.complete(values, passed)
+    }
+
+    /// As [`Decoder::fixed`], with a first try at whole runs of cells for as long as that reads most of them.
+    fn in_runs<T: Native>(
+        &self,
+        parse_run: impl Fn(&[u8], &Cells, Range<usize>, &mut [T; RUN]) -> [u32; RUN],
+        parse: impl Fn(&[u8], usize, usize) -> Option<T>,
+    ) -> Result<Decoded> {
+        let (cells, bytes, len) = (self.rows.cells(self.column)?, &self.rows.bytes[..], self.rows.len);
+        let mut values = Buf::<T>::for_overwrite(len.next_multiple_of(RUN))?;
+        let mut passed = Buf::<u32>::for_overwrite(len + 1)?;
+        let count = vectorized(
+            #[inline(always)]
+            || {
+                let (mut count, mut left) = (0, 0);
+                for (first, run) in (0..).step_by(RUN).zip(values.as_chunks_mut().0) {
+                    let rows = first..len.min(first + RUN);
+                    let is_worth = left <= first / 2;
+                    let is_read = if is_worth { parse_run(bytes, &cells, rows.clone(), run) } else { [0; RUN] };
+                    let mut unread = (0..RUN).fold(0_u64, |bits, at| bits | u64::from(is_read[at] ^ 1) << at);
+                    unread &= u64::MAX >> (RUN - rows.len());
+                    left += unread.count_ones() as usize;
+                    while unread != 0 {
+                        let at = unread.trailing_zeros() as usize;
+                        let (start, end) = cells.get(first + at);
+                        let value = if start < end { parse(bytes, start, end) } else { None };
+                        (run[at], passed[count]) = (value.unwrap_or_default(), (first + at) as u32);
+                        count += usize::from(value.is_none());
+                        unread &= unread - 1;
+                    }
+                }
+                count
+            },
+        );
+        values.truncate(len);
+        passed.truncate(count);
+        self.complete(values, passed)
+    }
+
+    /// Fills in the rows that the fast parsers have passed.
+    fn complete<T: Native>(&self, mut values: Buf<T>, mut passed: Buf<u32>) -> Result<Decoded> {
         if self.lens.spelling.null_values.is_some() {
             // A given word for null may also be a value, as -999 is.
             let is_missing = |row: &u32| self.lens.spelling.is_missing(self.rows.cell(*row as usize, self.column));

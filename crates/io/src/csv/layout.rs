@@ -152,10 +152,8 @@ fn choose_dialect(window: &Window, options: &ReadOptions) -> Result<(Head, usize
             first.width() > 1 && (may_be_ragged || rows.iter().any(|row| row.width() != 1))
         }
     };
-    let best = candidates(window, &given).map(Some).map(split).filter(splits_table).max_by_key(|(head, header)| {
-        // A stray line or two say less than passing over lines does.
-        (head.evenness(*header) >= 80, *header == 0, head.evenness(*header), head.value_count())
-    });
+    let heads = candidates(window, &given).map(Some).map(split).filter(splits_table);
+    let best = heads.max_by_key(|(head, header)| (head.evenness(*header), *header == 0, head.value_count()));
     Ok(best.unwrap_or_else(|| split(None)))
 }
 

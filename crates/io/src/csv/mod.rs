@@ -3,11 +3,12 @@
 //! [`open`] finds each file's separator and header (`layout`) and last row (`footer`), and guesses the types from a
 //! sample (`profile`). A scan cuts a file into chunks at true row starts (`chunks`), indexes each one's separators
 //! (`tokenize`, or `record` where the text is irregular) into `rows`, and converts those column by column (`decode`).
-//! Common spellings take the word-at-a-time parsers in `quick`; all others go through `number` and `date`.
+//! Common spellings take the parsers in `short` and `quick`; all others go through `number` and `date`.
 
 mod chunks;
 mod date;
 mod decode;
+mod evidence;
 mod file;
 mod footer;
 mod header;
@@ -20,6 +21,7 @@ mod quick;
 mod reader;
 mod record;
 mod rows;
+mod short;
 mod survey;
 #[cfg(test)]
 mod tests;

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use pilaster_data::{DType, Error, Notice, error};
 
+use super::evidence::Place;
 use super::file::{CsvFile, lines_at};
 use super::footer::Total;
-use super::profile::{Doubt, Kind, Place, Profile, Reading};
+use super::profile::{Doubt, Kind, Profile, Reading};
 use super::rows::{Oddity, Rows};
 
 const LISTED_BAD_ROWS: usize = 1000;

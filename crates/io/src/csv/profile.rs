@@ -1,13 +1,18 @@
 //! What a column's cells have shown about its type. Profiles of separate chunks merge, in any order.
 
-use pilaster_compute::value::{parse_bool, parse_f64, parse_i128};
+use std::ops::Range;
+
+use pilaster_compute::simd::vectorized;
+use pilaster_compute::value::parse_bool;
 use pilaster_data::{DType, Result, TimeUnit};
 
 use super::date;
-use super::number::{Shape, is_in_range};
+use super::evidence::{Dates, First, Numbers, Place, hardier};
+use super::number::Shape;
 use super::options::Spelling;
 use super::quick;
-use super::rows::Rows;
+use super::rows::{Cells, Rows};
+use super::short::{self, RUN};
 
 /// How a column is read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,140 +42,6 @@ pub enum Doubt {
     Codes,
     DayOrMonth,
     ShortYear,
-}
-
-/// A row, ordered as the files are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
-    pub file: usize,
-    pub offset: u64,
-}
-
-/// The first of the rows that had some trait.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct First(pub Option<Place>);
-
-impl First {
-    fn note(&mut self, place: Option<Place>) {
-        self.0 = self.0.into_iter().chain(place).min();
-    }
-
-    fn is_none(self) -> bool {
-        self.0.is_none()
-    }
-}
-
-/// Which of two readings held out longer; the first, if neither failed.
-fn hardier(misfits: [First; 2]) -> usize {
-    usize::from(matches!(misfits, [First(Some(a)), First(b)] if b.is_none_or(|b| b > a)))
-}
-
-/// The column's numbers, in one notation.
-#[derive(Clone, Copy, Debug, Default)]
-struct Numbers {
-    misfit: First,
-    /// The most bits that a whole number needs, with its sign.
-    bits: u32,
-    whole_digits: usize,
-    scale: usize,
-    has_fraction: bool,
-    has_scientific: bool,
-    /// A whole number that a float would round.
-    has_inexact: bool,
-    has_non_code: bool,
-}
-
-impl Numbers {
-    fn merge(&mut self, other: &Numbers) {
-        self.misfit.note(other.misfit.0);
-        self.bits = self.bits.max(other.bits);
-        self.whole_digits = self.whole_digits.max(other.whole_digits);
-        self.scale = self.scale.max(other.scale);
-        self.has_fraction |= other.has_fraction;
-        self.has_scientific |= other.has_scientific;
-        self.has_inexact |= other.has_inexact;
-        self.has_non_code |= other.has_non_code;
-    }
-
-    #[inline]
-    fn add_whole(&mut self, value: i128, digits: usize) {
-        let magnitude = value.unsigned_abs();
-        self.bits = self.bits.max(129 - (value ^ value >> 127).leading_zeros());
-        self.whole_digits = self.whole_digits.max(digits);
-        self.has_inexact |= magnitude.leading_zeros() + magnitude.trailing_zeros() < 128 - f64::MANTISSA_DIGITS;
-    }
-
-    /// Whether some type can hold the number.
-    fn add(&mut self, shape: Shape, plain: &[u8]) -> bool {
-        self.has_non_code |= !shape.may_be_code;
-        if !shape.has_mark && !shape.is_scientific {
-            return parse_i128(plain).map(|value| self.add_whole(value, shape.whole_digits)).is_some();
-        }
-        self.has_fraction = true;
-        self.has_scientific |= shape.is_scientific;
-        self.whole_digits = self.whole_digits.max(shape.whole_digits);
-        self.scale = self.scale.max(shape.scale);
-        parse_f64(plain).is_some_and(|value| is_in_range(plain, value))
-    }
-
-    fn dtype(&self) -> Option<DType> {
-        match self.bits {
-            _ if self.has_fraction && !self.has_inexact => Some(DType::F64),
-            ..=32 if !self.has_fraction => Some(DType::I32),
-            ..=64 if !self.has_fraction => Some(DType::I64),
-            _ if self.has_scientific || self.whole_digits + self.scale > 38 => None,
-            _ => Some(DType::Decimal { precision: 38, scale: self.scale as u8 }),
-        }
-    }
-}
-
-/// The column's dates.
-#[derive(Clone, Copy, Debug, Default)]
-struct Dates {
-    has_non_date: bool,
-    /// For each order of day and month.
-    misfits: [First; 2],
-    /// A date that the two orders read differently.
-    two_way: First,
-    short_year: First,
-    has_time: bool,
-    has_nanos: bool,
-    /// A moment that nanoseconds since 1970 cannot hold.
-    has_distant: bool,
-}
-
-impl Dates {
-    fn merge(&mut self, other: &Dates) {
-        self.has_non_date |= other.has_non_date;
-        (0..2).for_each(|order| self.misfits[order].note(other.misfits[order].0));
-        self.two_way.note(other.two_way.0);
-        self.short_year.note(other.short_year.0);
-        self.has_time |= other.has_time;
-        self.has_nanos |= other.has_nanos;
-        self.has_distant |= other.has_distant;
-    }
-
-    fn add(&mut self, readings: date::Readings, place: Place) {
-        const NANOSECOND_DAYS: i32 = (i64::MAX / 86_400_000_000_000) as i32 - 2;
-        if readings.is_short_year {
-            return self.short_year.note(Some(place));
-        }
-        self.two_way.note(matches!(readings.moments, [Some(a), Some(b)] if a != b).then_some(place));
-        for (moment, misfit) in readings.moments.iter().zip(&mut self.misfits) {
-            misfit.note(moment.is_none().then_some(place));
-            self.has_time |= moment.is_some_and(|moment| moment.time.is_some());
-            self.has_nanos |= moment.is_some_and(|moment| moment.time.unwrap_or(0) % 1000 != 0);
-            self.has_distant |= moment.is_some_and(|moment| moment.days.abs() > NANOSECOND_DAYS);
-        }
-    }
-
-    fn kind(&self) -> Kind {
-        match self.misfits.map(First::is_none) {
-            _ if !self.short_year.is_none() => Kind::Unsure(Doubt::ShortYear),
-            [true, true] if !self.two_way.is_none() => Kind::Unsure(Doubt::DayOrMonth),
-            _ => Kind::Moment(hardier(self.misfits)),
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -219,22 +90,49 @@ impl Profile {
 
     /// Whether it is text beyond doubt, and far from numeric.
     pub fn is_prose(&self) -> bool {
-        self.words > 64 + self.numeric && self.has_non_bool && self.dates.has_non_date
+        self.words >= 64 + self.numeric && self.has_non_bool && self.dates.has_non_date
     }
 
     pub fn add_column(&mut self, rows: &Rows, column: usize, lens: Lens) -> Result<()> {
-        let (bytes, mut scratch) = (&rows.bytes[..], Vec::new());
-        for (row, (start, end)) in rows.cells(column)?.bounds().enumerate() {
-            self.is_filled |= start < end;
-            if lens.spelling.is_missing(&bytes[start..end]) || self.add_usual_number(bytes, start, end) {
+        let (cells, bytes, mut scratch) = (rows.cells(column)?, &rows.bytes[..], Vec::new());
+        for run in (0..rows.len).step_by(RUN).map(|first| first..rows.len.min(first + RUN)) {
+            if lens.spelling.null_values.is_none() && self.add_short_integers(bytes, &cells, run.clone()) {
                 continue;
             }
-            self.add(&bytes[start..end], rows.offset(row), lens, &mut scratch);
+            for (row, (start, end)) in run.clone().zip(cells.bounds_of(run)) {
+                self.is_filled |= start < end;
+                if !lens.spelling.is_missing(&bytes[start..end]) && !self.add_usual_number(bytes, start, end) {
+                    self.add(&bytes[start..end], rows.offset(row), lens, &mut scratch);
+                }
+            }
             if self.is_prose() {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Adds the whole run or nothing, in a column of small integers so far.
+    fn add_short_integers(&mut self, bytes: &[u8], cells: &Cells, run: Range<usize>) -> bool {
+        let [point, _] = self.numbers;
+        if !point.has_non_code || !point.misfit.is_none() || point.has_fraction || point.bits > 32 {
+            return false;
+        }
+        let largest = vectorized(
+            #[inline(always)]
+            || {
+                let mut values = [0; RUN];
+                let is_read = short::integers(bytes, cells.bounds_of(run), &mut values);
+                (is_read == [1; RUN]).then(|| values.iter().fold(0, |largest, value| value.abs().max(largest)))
+            },
+        );
+        let Some(largest) = largest.filter(|_| self.dates.has_non_date) else { return false };
+        for numbers in &mut self.numbers {
+            numbers.add_whole(largest.into(), largest.max(1).ilog10() as usize + 1);
+            numbers.has_non_code = true;
+        }
+        self.numeric += RUN as u64;
+        true
     }
 
     /// A short cut for a column that is known to hold neither booleans nor dates.

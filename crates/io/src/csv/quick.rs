@@ -5,7 +5,7 @@
 use pilaster_compute::value::{calendar, parse_f64, parse_offset};
 use pilaster_data::{TimeUnit, View};
 
-const ZEROS: u64 = u64::from_le_bytes(*b"00000000");
+pub const ZEROS: u64 = u64::from_le_bytes(*b"00000000");
 
 pub static POWERS: [u64; 20] = {
     let mut powers = [1; 20];
@@ -18,13 +18,13 @@ pub static POWERS: [u64; 20] = {
 };
 
 #[inline(always)]
-fn word(bytes: &[u8], at: usize) -> u64 {
+pub fn word(bytes: &[u8], at: usize) -> u64 {
     bytemuck::pod_read_unaligned::<u64>(&bytes[at..at + 8]).to_le()
 }
 
 /// The top bit of each byte that is over 9. It is exact up to the first such byte.
 #[inline(always)]
-fn non_digits(digits: u64) -> u64 {
+pub fn non_digits(digits: u64) -> u64 {
     (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080
 }
 

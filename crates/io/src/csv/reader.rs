@@ -9,10 +9,11 @@ use pilaster_data::{Batch, Column, Error, Field, Notice, Result, Schema, error};
 
 use super::chunks::Chunks;
 use super::decode::Decoder;
+use super::evidence::Place;
 use super::file::{CsvFile, Fault, shown};
 use super::notices::{Log, Note, column_note, misfit_error};
 use super::options::ReadOptions;
-use super::profile::{Kind, Place, Reading};
+use super::profile::{Kind, Reading};
 use super::rows::Rows;
 use super::survey::{Gaps, Outline, Survey};
 use crate::input::Input;

@@ -29,7 +29,8 @@ pub struct Rows {
     pub len: usize,
     pub dialect: Dialect,
     /// Whether no cell has quotes or spaces to lose.
-    pub is_bare: bool,
+    is_bare: bool,
+    has_padding: bool,
     pub has_escapes: bool,
     /// The part of the file that they take up, with the lines passed over.
     pub span: Range<u64>,
@@ -47,15 +48,30 @@ pub struct Cells<'a> {
 }
 
 impl Cells<'_> {
+    /// Marks, how many of them a row has, and which of those comes before the cell.
+    #[inline(always)]
+    fn grid(&self) -> (&[u32], usize, usize) {
+        if self.rows.is_bare { (&self.rows.marks, self.rows.stride, self.column) } else { (&self.own_marks, 2, 0) }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> (usize, usize) {
+        let (marks, stride, column) = self.grid();
+        (marks[row * stride + column] as usize + 1, marks[row * stride + column + 1] as usize)
+    }
+
     /// The start and end of each.
     #[inline(always)]
     pub fn bounds(&self) -> impl ExactSizeIterator<Item = (usize, usize)> {
-        let (marks, stride) = match self.rows.is_bare {
-            true => (self.rows.marks.get(self.column..).unwrap_or_default(), self.rows.stride),
-            false => (&self.own_marks[..], 2),
-        };
-        let pairs = marks.windows(2).step_by(stride).take(self.rows.len);
-        pairs.map(|pair| (pair[0] as usize + 1, pair[1] as usize))
+        self.bounds_of(0..self.rows.len)
+    }
+
+    #[inline(always)]
+    pub fn bounds_of(&self, rows: Range<usize>) -> impl ExactSizeIterator<Item = (usize, usize)> {
+        let (marks, stride, column) = self.grid();
+        let shifted = |by: usize| marks.get(rows.start * stride + by..rows.end * stride + by).unwrap_or_default();
+        let pairs = shifted(0).chunks_exact(stride).zip(shifted(1).chunks_exact(stride));
+        pairs.map(move |(before, after)| (before[column] as usize + 1, after[column] as usize))
     }
 }
 
@@ -68,6 +84,7 @@ impl Rows {
             len: 0,
             dialect: file.dialect.clone(),
             is_bare: true,
+            has_padding: false,
             has_escapes: false,
             span: at..at,
             starts: None,
@@ -86,6 +103,7 @@ impl Rows {
                 stride,
                 len,
                 is_bare: !(tokens.has_quotes || tokens.has_padding && file.dialect.trim),
+                has_padding: tokens.has_padding,
                 has_escapes: tokens.has_escapes,
                 span: window.offset_of(places.start)..window.offset_of(end),
                 marks: tokens.marks,
@@ -183,10 +201,16 @@ impl Rows {
     }
 
     pub fn cells(&self, column: usize) -> Result<Cells<'_>> {
-        let mut own_marks = Buf::for_overwrite(if self.is_bare { 0 } else { 2 * self.len })?;
-        for (row, pair) in own_marks.as_chunks_mut().0.iter_mut().enumerate() {
-            let (cell, _) = self.bounds(row, column);
-            *pair = [cell.start as u32 - 1, cell.end as u32];
+        let mut own_marks = Buf::for_overwrite(if self.is_bare { 0 } else { 2 * self.len + 1 })?;
+        let (bytes, quote) = (&self.bytes[..], self.dialect.quote.unwrap_or(0xff));
+        let raw = self.marks.windows(2).skip(column).step_by(self.stride);
+        for (row, (pair, raw)) in own_marks.as_chunks_mut().0.iter_mut().zip(raw).enumerate() {
+            let quotes = u32::from(bytes[raw[0] as usize + 1] == quote);
+            *pair = [raw[0] + quotes, raw[1] - quotes];
+            if self.has_padding && (bytes[raw[0] as usize + 1] <= b' ' || bytes[raw[1] as usize - 1] <= b' ') {
+                let (cell, _) = self.bounds(row, column);
+                *pair = [cell.start as u32 - 1, cell.end as u32];
+            }
         }
         Ok(Cells { rows: self, column, own_marks })
     }

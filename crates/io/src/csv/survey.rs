@@ -6,12 +6,13 @@ use std::sync::Arc;
 use pilaster_data::memory::check_cancelled;
 use pilaster_data::{DType, Error, Result, bail};
 
+use super::evidence::Place;
 use super::file::CsvFile;
 use super::footer::{Sums, Total, trim_end};
 use super::layout::Layout;
 use super::notices::Note;
 use super::options::{ReadOptions, Spelling, Types};
-use super::profile::{Lens, Place, Profile};
+use super::profile::{Lens, Profile};
 use super::rows::Rows;
 use crate::input::Input;
 

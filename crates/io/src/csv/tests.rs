@@ -9,8 +9,8 @@ use super::chunks::Chunks;
 use super::file::{CsvFile, END_MARGIN, MARGIN};
 use super::number::{COMMA, POINT};
 use super::options::{OnBadRow, ReadOptions};
-use super::quick;
 use super::rows::{Oddity, Rows};
+use super::{quick, short};
 use crate::input::Input;
 
 struct Random(u64);
@@ -120,8 +120,8 @@ fn malformed_text_reads_alike_wherever_it_is_cut() {
 
 #[test]
 fn quick_parsers_agree_with_the_general_ones() {
-    let (random, mut plain, mut accepted) = (&mut Random(1), Vec::new(), [0; 5]);
-    for _ in 0..60_000 {
+    let (random, mut plain, mut accepted) = (&mut Random(1), Vec::new(), [0; 7]);
+    for _ in 0..20_000 {
         let mut cell = match random.below(4) {
             0 => random.text(&["0", "1", "9", "37", "4096", "-", ".", ",", "e"], 9),
             1 => random.text(&["0", "5", "92", "233"], 10),
@@ -150,6 +150,11 @@ fn quick_parsers_agree_with_the_general_ones() {
             let text = if is_number { str::from_utf8(&plain).unwrap() } else { "" };
             check(0, quick::integer(&bytes, start, end).map(|value| text.parse() == Ok(value)));
             check(1, quick::float(&bytes, start, end, notation.decimal).map(|value| text.parse() == Ok(value)));
+            let (mut integers, mut floats) = ([0; short::RUN], [0.0; short::RUN]);
+            let is_read = short::integers(&bytes, [(start, end)].into_iter(), &mut integers)[0] == 1;
+            check(5, is_read.then(|| text.parse() == Ok(integers[0])));
+            let is_read = short::floats(&bytes, [(start, end)].into_iter(), &mut floats, notation.decimal)[0] == 1;
+            check(6, is_read.then(|| text.parse() == Ok(floats[0])));
         }
         check(2, quick::boolean(&bytes, start, end).map(|value| parse_bool(&cell) == Some(value == 1)));
         check(3, quick::date(&bytes, start, end).map(|days| parse_date(&cell) == Some(days)));

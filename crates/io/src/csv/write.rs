@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pilaster_compute::select;
+use pilaster_compute::simd::vectorized;
 use pilaster_compute::value::{Formatter, Style, write_date, write_decimal, write_float, write_int};
 use pilaster_data::memory::{Reservation, check_cancelled};
 use pilaster_data::source::Writer;
-use pilaster_data::{Batch, Buf, Buffer, Column, DType, Dictionary, Result, Schema, Span, Text, bail, error};
+use pilaster_data::{Batch, Buf, Buffer, Column, DType, Dictionary, Native, Result, Schema, Span, Text, bail, error};
 
 use super::layout::DELIMITERS;
 use super::options::{WriteOptions, structural};
@@ -54,7 +55,8 @@ struct Quoter {
 
 impl Quoter {
     fn new(delimiters: &[u8], spreadsheet: bool) -> Quoter {
-        let is_special = std::array::from_fn(|byte| [delimiters, b"\"\r\n"].concat().contains(&(byte as u8)));
+        let mut is_special = [false; 256];
+        delimiters.iter().chain(b"\"\r\n").for_each(|&byte| is_special[usize::from(byte)] = true);
         Quoter { is_special, delimiters: delimiters.into(), spreadsheet }
     }
 
@@ -129,6 +131,36 @@ impl Spelled {
         self.fill(column, |out, row| write(out, values[row]))
     }
 
+    /// Short numbers that are not negative go in slots of eight bytes, by a loop that vectorises.
+    fn fill_integers<T: Native + itoa::Integer>(&mut self, column: &Column) -> Result<()> {
+        const SHORT: u64 = 100_000_000;
+        let values = column.values::<T>();
+        self.bytes.resize(8 * values.len() + MOVE, 0);
+        self.spans.resize(values.len(), Span::default());
+        let (slots, spans) = (self.bytes.as_chunks_mut::<8>().0, &mut self.spans[..]);
+        let are_short = vectorized(
+            #[inline(always)]
+            || {
+                let mut are_short = true;
+                for (row, ((slot, span), value)) in slots.iter_mut().zip(spans).zip(values).enumerate() {
+                    let value = value.to_i64() as u64;
+                    are_short &= value < SHORT;
+                    let (digits, len) = spell_short((value as u32).min(SHORT as u32 - 1));
+                    (*slot, *span) = (digits.to_le_bytes(), Span { start: 8 * row as u32 + 8 - len, len });
+                }
+                are_short
+            },
+        );
+        self.blank_nulls(column);
+        if are_short { Ok(()) } else { self.fill_with::<T>(column, write_int) }
+    }
+
+    fn blank_nulls(&mut self, column: &Column) {
+        for (span, &valid) in self.spans.iter_mut().zip(column.validity().map_or(&[][..], |mask| mask)) {
+            span.len *= u32::from(valid != 0);
+        }
+    }
+
     fn fill_text(&mut self, column: &Column, quoter: &Quoter) -> Result<()> {
         let text @ Text { views, .. } = column.text();
         let bytes: usize = views.iter().map(|view| view.len()).sum();
@@ -155,8 +187,8 @@ impl Spelled {
     fn fill_any(&mut self, column: &Column, quoter: &Quoter) -> Result<()> {
         match *column.dtype() {
             DType::String => self.fill_text(&select::decode(column)?, quoter),
-            DType::I32 => self.fill_with(column, |out, value: i32| write_integer(out, value.into())),
-            DType::I64 => self.fill_with(column, write_integer),
+            DType::I32 => self.fill_integers::<i32>(column),
+            DType::I64 => self.fill_integers::<i64>(column),
             DType::F64 => self.fill_with(column, |out, value: f64| write_float(out, value, Style::Iso)),
             DType::Date => self.fill_with(column, write_date),
             DType::Decimal { scale, .. } if column.width() == 8 => {
@@ -178,22 +210,18 @@ impl Spelled {
     }
 }
 
-/// Spells up to eight digits in one word, with no branch on their number.
+/// The digits of a number below 10^8 in one word, and how many there are, with no branch on their number.
 #[inline(always)]
-fn write_integer(out: &mut Vec<u8>, value: i64) {
-    if !(0..100_000_000).contains(&value) {
-        return write_int(out, value);
-    }
+fn spell_short(value: u32) -> (u64, u32) {
     // Each step splits every lane in two by a multiplication that stands for a division.
-    let fours = (value as u64 / 10_000) | (value as u64 % 10_000) << 32;
-    let hundreds = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
-    let pairs = hundreds | (fours - 100 * hundreds) << 16;
-    let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
-    let digits = tens | (pairs - 10 * tens) << 8;
-    let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
-    let end = out.len() + 8 - zeros;
-    out.extend_from_slice(&((digits | u64::from_le_bytes(*b"00000000")) >> (8 * zeros)).to_le_bytes());
-    out.truncate(end);
+    let four = |value: u32| {
+        let hundreds = (value * 10_486) >> 20;
+        let pairs = hundreds | (value - 100 * hundreds) << 16;
+        let tens = ((pairs * 103) >> 10) & 0x000f_000f;
+        tens | (pairs - 10 * tens) << 8 | u32::from_le_bytes(*b"0000")
+    };
+    let len = [1, 2, 3, 4, 5, 6, 7].iter().fold(1, |len, &power| len + u32::from(value >= 10_u32.pow(power)));
+    (u64::from(four(value / 10_000)) | u64::from(four(value % 10_000)) << 32, len)
 }
 
 /// A column's latest dictionaries, with their labels as they are written.
@@ -242,16 +270,18 @@ impl CsvWriter {
                 };
                 cells.spans.resize(block.len, Span::default());
                 select::gather_into(&labels.spans, select::codes(column)?.typed(), &mut cells.spans);
-                for (span, &valid) in cells.spans.iter_mut().zip(column.validity().map_or(&[][..], |mask| mask)) {
-                    span.len *= u32::from(valid != 0);
-                }
+                cells.blank_nulls(column);
             }
             let columns = scratch.iter().zip(&labels).enumerate().map(|(index, (cells, labels))| Cells {
                 bytes: &labels.as_deref().unwrap_or(cells).bytes,
                 spans: &cells.spans,
                 end: if index + 1 == width { b'\n' } else { self.delimiter },
             });
-            deal(&columns.collect::<Vec<_>>(), block.len, out)?;
+            let columns: Vec<_> = columns.collect();
+            vectorized(
+                #[inline(always)]
+                || deal(&columns, block.len, out),
+            )?;
         }
         Ok(())
     }
@@ -263,6 +293,7 @@ struct Cells<'a> {
     end: u8,
 }
 
+#[inline(always)]
 fn deal(columns: &[Cells], rows: usize, out: &mut Buf<u8>) -> Result<()> {
     let bytes: usize =
         columns.iter().map(|cells| cells.spans.iter().map(|span| span.len as usize + 1).sum::<usize>()).sum();
