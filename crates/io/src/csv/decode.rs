@@ -41,6 +41,10 @@ impl Decoder<'_> {
                 #[inline(always)]
                 |bytes, start, end| i32::try_from(quick::integer(bytes, start, end)?).ok(),
             ),
+            #[expect(
+                clippy::redundant_closure,
+                reason = "a function item is called through a shim that is not inlined"
+            )]
             DType::I64 => self.fixed(
                 #[inline(always)]
                 |bytes, start, end| quick::integer(bytes, start, end),

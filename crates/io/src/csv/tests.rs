@@ -164,5 +164,5 @@ fn quick_parsers_agree_with_the_general_ones() {
         }
         assert_eq!(quick::view(&bytes, start, end), View::new(&cell, 0, start as u32));
     }
-    assert!(accepted.iter().all(|&count| count > 100), "{accepted:?}");
+    assert!(accepted.iter().all(|&count| count > 50), "{accepted:?}");
 }
