@@ -42,7 +42,8 @@ impl Skipped {
             last = (file, offset, line);
         }
         let unlisted = log.in_chunk.values().sum::<usize>().saturating_sub(notices.len());
-        notices.extend((unlisted > 0).then(|| notice(format!("{unlisted} more bad records are skipped"), None)));
+        let rest = Notice { code: "BAD_ROWS", ..notice(format!("{unlisted} more bad records are skipped"), None) };
+        notices.extend((unlisted > 0).then_some(rest));
         notices
     }
 }

@@ -114,8 +114,11 @@ impl FlatColumn {
     fn read_page(&mut self) -> Result<Option<DataPage>> {
         let page = self.pages.get_next_page().map_err(read_failure)?.ok_or_else(cut_short)?;
         let bytes = Buffer::from(arrow::buffer::Buffer::from(page.buffer().clone()));
-        let unpack =
-            |bytes: Buffer| if self.is_snappy && !bytes.is_empty() { snappy::unpack(&bytes) } else { Ok(bytes) };
+        let unpack = |bytes: Buffer| match self.physical {
+            _ if !self.is_snappy || bytes.is_empty() => Ok(bytes),
+            Type::BYTE_ARRAY => snappy::unpack::<32>(&bytes),
+            _ => snappy::unpack::<16>(&bytes),
+        };
         let rows = page.num_values() as usize;
         let (levels, bytes) = match page {
             Page::DictionaryPage { .. } => {

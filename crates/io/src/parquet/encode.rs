@@ -155,7 +155,7 @@ struct Pages {
     sink: TrackedWrite<Vec<u8>>,
     compression: Compression,
     unpacked_bytes: usize,
-    /// Set once Snappy has saved next to nothing on a data page, and so is unlikely to on the rest.
+    /// Set once Snappy has saved under an eighth of a data page, which is not worth its time on the rest.
     is_incompressible: bool,
     _charge: Reservation,
 }
@@ -189,7 +189,7 @@ impl Pages {
             bail!(Limit, "{values} values take more than a Parquet page's 1 GiB; choose a smaller rowGroupSize");
         }
         let packed = self.compress(body).map_err(|cause| error!(Internal, "cannot compress a page: {cause}"))?;
-        self.is_incompressible = encoding.is_some() && body.len() > 4096 && packed.len() > body.len() / 16 * 15;
+        self.is_incompressible = encoding.is_some() && body.len() > 4096 && packed.len() > body.len() / 8 * 7;
         let (buf, num_values) = (packed.into(), values as u32);
         let (def_level_encoding, rep_level_encoding) = (Encoding::RLE, Encoding::RLE);
         let page = match encoding {

@@ -5,14 +5,11 @@ use std::hint::select_unpredictable;
 
 use pilaster_data::{Buf, Buffer, Result, error};
 
-/// Bytes moved for every short element, whatever its length.
-const STRIDE: usize = 32;
-
 /// What a tag byte says.
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]
 struct Tag {
-    /// Over [`STRIDE`] for any element that needs the careful path.
+    /// Over any stride for any element that needs the careful path.
     len: u16,
     /// The distance's bits in the tag. For a literal, enough to pass the check for overlap.
     distance: u16,
@@ -25,7 +22,7 @@ static TAGS: [Tag; 256] = {
     let mut tag = 0;
     while tag < 256 {
         match tag & 3 {
-            0 => tags[tag as usize] = Tag { len: (tag >> 2) + 1, distance: STRIDE as u16, mask: 0 },
+            0 => tags[tag as usize] = Tag { len: (tag >> 2) + 1, distance: 64, mask: 0 },
             1 => tags[tag as usize] = Tag { len: (tag >> 2 & 7) + 4, distance: tag >> 5 << 8, mask: 0xff },
             2 => tags[tag as usize] = Tag { len: (tag >> 2) + 1, distance: 0, mask: 0xffff },
             _ => {}
@@ -35,14 +32,15 @@ static TAGS: [Tag; 256] = {
     tags
 };
 
-pub(super) fn unpack(packed: &[u8]) -> Result<Buffer> {
+/// Moves `STRIDE` bytes, at most 32, for every element that is no longer.
+pub(super) fn unpack<const STRIDE: usize>(packed: &[u8]) -> Result<Buffer> {
     let damaged = || error!(BadInput, "a compressed page is damaged");
     // No element grows more than a copy of 64 bytes, which takes three.
     let len = snap::raw::decompress_len(packed).ok().filter(|len| len / 22 <= packed.len()).ok_or_else(damaged)?;
     let mut read = packed.iter().position(|&byte| byte < 0x80).ok_or_else(damaged)? + 1;
     let (mut bytes, mut written) = (Buf::<u8>::for_overwrite(len)?, 0);
     while read < packed.len() {
-        (read, written) = short_elements(packed, read, &mut bytes, written);
+        (read, written) = short_elements::<STRIDE>(packed, read, &mut bytes, written);
         (read, written) = any_element(packed, read, &mut bytes, written).ok_or_else(damaged)?;
     }
     if written == len { Ok(bytes.into()) } else { Err(damaged()) }
@@ -50,7 +48,7 @@ pub(super) fn unpack(packed: &[u8]) -> Result<Buffer> {
 
 /// Goes on until an element is long, overlaps itself, is invalid, or is near the end of either slice.
 #[inline(always)]
-fn short_elements(source: &[u8], mut read: usize, target: &mut [u8], mut written: usize) -> (usize, usize) {
+fn short_elements<const STRIDE: usize>(source: &[u8], mut read: usize, target: &mut [u8], mut written: usize) -> (usize, usize) {
     let (read_limit, write_limit) = (source.len().saturating_sub(STRIDE + 2), target.len().saturating_sub(STRIDE));
     let (source, target) = (source.as_ptr(), target.as_mut_ptr());
     while read < read_limit && written < write_limit {
@@ -136,12 +134,12 @@ mod tests {
                     bytes.push(earlier.map_or_else(|| below(alphabet) as u8, |at| bytes[at]));
                 }
             }
-            assert_eq!(*unpack(&store(&bytes)).unwrap(), bytes);
+            assert_eq!(*unpack::<8>(&store(&bytes)).unwrap(), bytes);
             let mut packed = snap::raw::Encoder::new().compress_vec(&bytes).unwrap();
-            assert_eq!(*unpack(&packed).unwrap(), bytes);
+            assert_eq!(*unpack::<8>(&packed).unwrap(), bytes);
             let at = below(packed.len());
             packed[at] = below(256) as u8;
-            if let Ok(unpacked) = unpack(&packed) {
+            if let Ok(unpacked) = unpack::<32>(&packed) {
                 assert_eq!(*unpacked, snap::raw::Decoder::new().decompress_vec(&packed).unwrap());
             }
         }
