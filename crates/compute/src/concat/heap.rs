@@ -75,7 +75,10 @@ impl Merged {
     /// Gives up on codes if the labels hardly repeat, and says whether they are still in use.
     fn keeps_coding(&mut self) -> Result<bool> {
         let (labels, rows) = (self.labels.hashed(), self.rows_coded);
-        let unique = (rows > 1 << 14 && labels * 100 > rows * 99) || (labels > 1 << 19 && labels * 2 > rows);
+        // At each of these sizes, a column of 250,000 evenly used labels stays under the share.
+        let unique = [(1 << 14, 98), (1 << 15, 95), (1 << 17, 85), (1 << 20, 50)]
+            .into_iter()
+            .any(|(seen, percent)| rows > seen && labels * 100 > rows * percent);
         if unique && self.retired.is_none() {
             self.retire()?;
         }
