@@ -103,13 +103,13 @@ impl Head {
         Head { dialect, lines, unfinished: None }
     }
 
-    /// The commonest width of two or more.
-    fn usual_width(&self) -> Option<usize> {
+    /// The commonest width of two or more, if there is one.
+    fn usual_width(&self) -> usize {
         let mut counts = BTreeMap::new();
         for line in self.lines.iter().filter(|line| line.width() > 1) {
             *counts.entry(line.width()).or_insert(0) += 1;
         }
-        counts.into_iter().max_by_key(|&(_, count)| count).map(|(width, _)| width)
+        counts.into_iter().max_by_key(|&(_, count)| count).map_or(1, |(width, _)| width)
     }
 
     /// The share of the lines from `header` on that have its width, in percent.
@@ -137,7 +137,7 @@ impl Head {
 
     /// The table's first line. Lines are passed over only on good evidence, since the alternative is an error.
     pub fn table_start(&self, text: &[u8]) -> usize {
-        let (lines, Some(width)) = (&self.lines, self.usual_width()) else { return 0 };
+        let (lines, width) = (&self.lines, self.usual_width());
         let fits = |line: &Line| line.fits(width) || line.width() + 1 == width && self.rows_end_empty(line.start);
         let fullest = lines.iter().filter(|line| fits(line)).map(Line::filled).max().unwrap_or(0);
         // Spreadsheets pad a title, or a key and its value, to the table's width.
@@ -151,17 +151,18 @@ impl Head {
         let set_apart = (first + 1..lines.len() - 1).take(reach).find(|&at| lines[at].follows_blank).filter(|&at| {
             fits(&lines[at]) && !lines[at + 1].follows_blank && self.heads_values(at) && self.evenness(at) >= 75
         });
-        set_apart.unwrap_or(if first > 0 && self.is_under_titles(first) { first } else { 0 })
+        set_apart.unwrap_or(if first > 0 && self.is_under_titles(first, text) { first } else { 0 })
     }
 
-    fn is_under_titles(&self, at: usize) -> bool {
+    fn is_under_titles(&self, at: usize, text: &[u8]) -> bool {
         let (above, line, below) = (&self.lines[..at], &self.lines[at], self.lines.len() - at - 1);
         let widest = above.iter().map(Line::filled).max().unwrap_or(0);
         let (is_wider, is_apart) = (line.filled() > widest, line.follows_blank);
+        let are_remarks = above.iter().all(|line| text[line.start] == b'#');
         let is_convincing = match () {
             () if self.heads_values(at) => is_wider || is_apart,
             () if above.len() > below + 4 => false,
-            () if line.has_only_labels() => is_wider && (is_apart || widest <= 1 && line.filled() > 2),
+            () if line.has_only_labels() => is_wider && (is_apart || are_remarks || widest <= 1 && line.filled() > 2),
             // Columns may be named for years.
             () => is_apart && widest <= 1 && line.contents[0] != Content::Value,
         };
@@ -179,10 +180,12 @@ impl Head {
         tops.contains(&Content::Value) && (at + 1 == self.lines.len() || !tops.contains(&Content::Label))
     }
 
-    /// Whether the line has units or more names where the rest have values.
+    /// Whether the line has units or more names where the rest have values, or names where the header has gaps.
     pub fn looks_like_header(&self, at: usize) -> bool {
-        let has_no_values = self.lines.get(at).is_some_and(|line| line.count(Content::Value) == 0);
-        has_no_values && self.above_values(at).contains(&Content::Label)
+        let Some(line) = self.lines.get(at).filter(|line| line.count(Content::Value) == 0) else { return false };
+        let mut pairs = self.lines[at - 1].contents.iter().zip(&line.contents).skip(1);
+        let fills_gap = line.has_only_labels() && pairs.any(|pair| pair == (&Content::Empty, &Content::Label));
+        fills_gap || self.above_values(at).contains(&Content::Label)
     }
 
     pub fn has_only_values(&self, from: usize) -> bool {

@@ -101,7 +101,10 @@ impl Profile {
             }
             for (row, (start, end)) in run.clone().zip(cells.bounds_of(run)) {
                 self.is_filled |= start < end;
-                if !lens.spelling.is_missing(&bytes[start..end]) && !self.add_usual_number(bytes, start, end) {
+                let is_done = lens.spelling.is_missing(&bytes[start..end])
+                    || self.add_usual_number(bytes, start, end)
+                    || lens.spelling.date_format.is_none() && self.is_usual_date(bytes, start, end);
+                if !is_done {
                     self.add(&bytes[start..end], rows.offset(row), lens, &mut scratch);
                 }
             }
@@ -159,6 +162,16 @@ impl Profile {
         }
         self.numeric += 1;
         true
+    }
+
+    /// Whether the cell is an ISO date that can tell nothing new, in a column of dates so far.
+    #[inline(always)]
+    fn is_usual_date(&self, bytes: &[u8], start: usize, end: usize) -> bool {
+        let is_dates = !self.dates.has_non_date && self.fits_numbers() == [false; 2];
+        let is_near = matches!(bytes[start..end], [b'1', b'7'..=b'9', ..] | [b'2', b'0' | b'1', ..]);
+        let is_timestamp =
+            || self.dates.has_time && quick::timestamp(bytes, start, end, TimeUnit::Micro, true).is_some();
+        is_dates && is_near && (quick::date(bytes, start, end).is_some() || is_timestamp())
     }
 
     /// Adds a cell that is not missing, from the row at `offset`.
