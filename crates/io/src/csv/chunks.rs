@@ -15,13 +15,15 @@ use super::record::{Dialect, is_break, next_line};
 use super::rows::Rows;
 use crate::text::MAX_RECORD_BYTES;
 
-/// Read past a chunk's end, for the rest of its last row.
-const OVERHANG: usize = 2048;
-
 impl CsvFile {
     /// A chunk, its index and its columns fit the second-level cache; wide files need more for a fair run of rows.
     pub fn chunk_bytes(&self) -> u64 {
         (self.width as u64 * 1024).clamp(256 << 10, 4 << 20)
+    }
+
+    /// Bytes read past a chunk's end at first, for the rest of its last row.
+    fn overhang(&self) -> usize {
+        (self.width * 32).max(4096)
     }
 
     /// The rows that start in `range`, whose own start is that of a record.
@@ -30,7 +32,7 @@ impl CsvFile {
         if range.start >= limit {
             return Ok(Rows::none(self, range.start));
         }
-        let mut overhang = OVERHANG;
+        let mut overhang = self.overhang();
         let fault = loop {
             let len = (limit - range.start) as usize;
             let window = Window::read(&self.input, range.start..self.body.end, len + overhang)?;
@@ -50,7 +52,7 @@ impl CsvFile {
     /// The rows that seem to start in `range`, which lies after the first row. `None` if they do not come out cleanly.
     pub fn guess_rows(&self, range: Range<u64>) -> Result<Option<Rows>> {
         let limit = range.end.min(self.body.end);
-        for overhang in [OVERHANG, self.chunk_bytes() as usize] {
+        for overhang in [self.overhang(), self.chunk_bytes() as usize] {
             let len = (limit - range.start) as usize + 1 + overhang;
             let window = Window::read(&self.input, range.start - 1..self.body.end, len)?;
             let end = window.place_of(limit);

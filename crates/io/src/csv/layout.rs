@@ -180,11 +180,12 @@ fn head_notes(input: &Input, window: &Window, head: &Head, at: usize, options: &
         let remedy = format!("to take it as the header pass `skipRows: {}`, and to leave it out add `names`", line - 1);
         note("SECOND_HEADER", at + 1, format!("{row} looks like units or a second header, but is kept; {remedy}"));
     }
-    if options.delimiter.is_none() && head.dialect.delimiter.is_none() && !head.has_only_values(at + 1) {
+    if options.delimiter.is_none() && head.dialect.delimiter.is_none() {
         let is_likely = |&delimiter: &u8| {
             let dialect = Dialect { delimiter: Some(delimiter), ..head.dialect.clone() };
             let lines = Head::split(window, head.lines[at].start, dialect).lines;
-            2 * lines.iter().filter(|line| line.width() > 1).count() > lines.len()
+            let splits_most = 2 * lines.iter().filter(|line| line.width() > 1).count() > lines.len();
+            lines.first().is_some_and(|header| header.width() > 1) || splits_most && !head.has_only_values(at + 1)
         };
         if let Some(delimiter) = candidates(window, &head.dialect).find(is_likely).map(char::from) {
             let remedy = "pass `delimiter`, and `skipRows` for any lines above the header";

@@ -92,9 +92,14 @@ impl Rows {
         }
     }
 
-    /// The rows that start in `places`, or else the offset of one that runs past the window.
+    /// The rows that start in `places`, or else the offset from which a larger window is needed.
     pub fn split(file: &CsvFile, window: Window, places: Range<usize>) -> Result<Result<Rows, u64>, Fault> {
-        if let Outcome::Tokens(tokens) = tokenize(&window.bytes, places.start, places.end, &file.dialect)?
+        let outcome = tokenize(&window.bytes, places.start, places.end, &file.dialect)?;
+        // While the window is small, a larger one is cheaper than making sure that it is needed.
+        if matches!(outcome, Outcome::Unfinished) && !window.last && window.bytes.len() < places.end + (64 << 10) {
+            return Ok(Err(window.offset_of(places.start)));
+        }
+        if let Outcome::Tokens(tokens) = outcome
             && let Some((stride, len)) = even_rows(file, &window.bytes, &tokens)
         {
             let end = tokens.marks[stride * len] as usize + 1;

@@ -23,8 +23,10 @@ pub struct Tokens {
 
 pub enum Outcome {
     Tokens(Tokens),
-    /// A quote is elsewhere than around a whole field or doubled inside one, or the text ends in mid-record.
+    /// A quote is elsewhere than around a whole field or doubled inside one.
     Irregular,
+    /// The text seems to end in mid-record.
+    Unfinished,
 }
 
 /// Indexes the records that start in `start..limit`. `bytes` has a byte before `start`, and ends in a block of zeros.
@@ -108,7 +110,7 @@ fn tokenize_with<S: Simd>(simd: S, bytes: &[u8], start: usize, limit: usize, dia
             return Ok(Outcome::Tokens(Tokens { marks, line_feeds, returns, has_quotes, has_escapes, has_padding }));
         }
     }
-    Ok(Outcome::Irregular)
+    Ok(Outcome::Unfinished)
 }
 
 /// Writes the places of the set bits, and counts them. Writing a few too many spares a branch for each.
