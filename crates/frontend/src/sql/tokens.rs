@@ -1,0 +1,99 @@
+//! Tokens, checked against the limits and respelled where sqlparser lacks a form.
+
+use std::sync::Arc;
+
+use pilaster_data::{Error, MAX_DEPTH, Result, error};
+use pilaster_plan::builder::{Place, Position};
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::ParserError;
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
+
+use super::dialect::Syntax;
+
+/// The parser nests a chain of operators as deep as it is long, and its tree is dropped by recursion.
+const LONGEST_CHAIN: usize = 1_000_000;
+
+pub(super) fn place(text: &Arc<str>, at: Location) -> Option<Place> {
+    let position = Position::LineColumn(at.line as u32, at.column as u32);
+    (at.line > 0).then(|| Place { text: text.clone(), position })
+}
+
+pub(super) fn locate(error: Error, text: &Arc<str>, at: Location) -> Error {
+    place(text, at).iter().fold(error, |error, place| place.locate(error))
+}
+
+pub(super) fn too_deep() -> Error {
+    error!(Limit, "the SQL is nested more than {MAX_DEPTH} deep")
+}
+
+pub(super) fn syntax_error(text: &Arc<str>, error: ParserError) -> Error {
+    let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error else { return too_deep() };
+    let located = message.rsplit_once(" at Line: ").and_then(|(message, at)| {
+        let (line, column) = at.split_once(", Column: ")?;
+        Some((message, Location::new(line.parse().ok()?, column.parse().ok()?)))
+    });
+    let worded = |message: &str| {
+        let message = message.replace("Expected: ", "expected ").replace("found: EOF", "found the end");
+        error!(Syntax, "{}", message.replace("found: ", "found "))
+    };
+    match located {
+        Some((message, at)) => locate(worded(message), text, at),
+        None => worded(&message).at(text, text.trim_end().len()),
+    }
+}
+
+fn keyword(token: Option<&TokenWithSpan>) -> Keyword {
+    if let Some(TokenWithSpan { token: Token::Word(word), .. }) = token { word.keyword } else { Keyword::NoKeyword }
+}
+
+/// The tokens without whitespace, and how many positional parameters they use.
+pub(super) fn tokenize(text: &Arc<str>) -> Result<(Vec<TokenWithSpan>, usize)> {
+    let mut written = Tokenizer::new(&Syntax, text)
+        .tokenize_with_location()
+        .map_err(|error| locate(error!(Syntax, "{}", error.message), text, error.location))?;
+    written.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    let mut written = written.into_iter().peekable();
+    let mut tokens: Vec<TokenWithSpan> = Vec::with_capacity(written.len());
+    let (mut parameters, mut chain, mut set_operations) = (0, 0, 0);
+    // The length of the chain around each open bracket.
+    let mut open = Vec::new();
+    while let Some(mut next) = written.next() {
+        let (span, word) = (next.span, keyword(Some(&next)));
+        chain += 1;
+        match &mut next.token {
+            Token::LParen | Token::LBracket | Token::LBrace => open.push(chain),
+            Token::RParen | Token::RBracket | Token::RBrace => chain = open.pop().unwrap_or(0),
+            Token::Comma => chain = open.last().copied().unwrap_or(0),
+            Token::SemiColon => (chain, set_operations) = (0, 0),
+            Token::Mul if written.next_if(|after| after.token == Token::Mul && after.span.start == span.end).is_some() => {
+                next.token = Token::Caret;
+            }
+            Token::Placeholder(name) => {
+                if name == "?" {
+                    *name = format!("${}", parameters + 1);
+                }
+                parameters = parameters.max(name[1..].parse().unwrap_or(0));
+                if keyword(tokens.last()) == Keyword::IN {
+                    tokens.extend([TokenWithSpan::new(Token::LParen, span), next]);
+                    next = TokenWithSpan::new(Token::RParen, span);
+                }
+            }
+            _ if matches!(word, Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT) => set_operations += 1,
+            // The parser knows ASOF only with MATCH_CONDITION, so GLOBAL, which may precede any join, stands for it.
+            _ if matches!(keyword(written.peek()), Keyword::JOIN | Keyword::LEFT | Keyword::INNER) => match word {
+                Keyword::ASOF => next.token = Token::make_keyword("GLOBAL"),
+                Keyword::GLOBAL => next.token = Token::make_word("global", Some('"')),
+                _ => {}
+            },
+            _ => {}
+        }
+        if open.len() > MAX_DEPTH {
+            return Err(locate(too_deep(), text, span.start));
+        }
+        if chain + set_operations > LONGEST_CHAIN {
+            return Err(locate(error!(Limit, "an expression is over {LONGEST_CHAIN} tokens long"), text, span.start));
+        }
+        tokens.push(next);
+    }
+    Ok((tokens, parameters))
+}
