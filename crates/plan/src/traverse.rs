@@ -82,7 +82,7 @@ impl Plan {
         if self.output() == output { self } else { self.projected(passed_through(output).collect()) }
     }
 
-    pub(crate) fn inputs_mut(&mut self) -> impl Iterator<Item = &mut Plan> {
+    pub fn inputs_mut(&mut self) -> impl Iterator<Item = &mut Plan> {
         let (first, second): (&mut [Plan], Option<&mut Plan>) = match self {
             Plan::Scan { .. } | Plan::Values { .. } | Plan::Read { .. } => (&mut [], None),
             Plan::Filter { input, .. }

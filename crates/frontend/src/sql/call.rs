@@ -8,7 +8,9 @@ use super::planner::{Planner, plain_name, refuse, unsupported};
 
 /// The list, if the expression is `unnest(list)`.
 pub(super) fn unnested(written: &ast::Expr) -> Option<&ast::Expr> {
-    let ast::Expr::Function(ast::Function { name, args: FunctionArguments::List(list), filter: None, over: None, .. }) = written
+    let ast::Expr::Function(ast::Function {
+        name, args: FunctionArguments::List(list), filter: None, over: None, ..
+    }) = written
     else {
         return None;
     };
@@ -27,8 +29,16 @@ impl<'q> Planner<'q> {
     }
 
     fn call(&self, name: &str, function: &'q ast::Function) -> Result<Term> {
-        let ast::Function { name: _, uses_odbc_syntax: _, parameters, args, within_group, filter, null_treatment, over } =
-            function;
+        let ast::Function {
+            name: _,
+            uses_odbc_syntax: _,
+            parameters,
+            args,
+            within_group,
+            filter,
+            null_treatment,
+            over,
+        } = function;
         refuse(&[
             (!matches!(parameters, FunctionArguments::None), "a second list of arguments"),
             (*null_treatment == Some(ast::NullTreatment::IgnoreNulls), "IGNORE NULLS"),
@@ -69,7 +79,8 @@ impl<'q> Planner<'q> {
         call.distinct = *duplicate_treatment == Some(ast::DuplicateTreatment::Distinct);
         for argument in args {
             match argument {
-                FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if name == "count" && args.len() == 1 && !call.distinct => {}
+                FunctionArg::Unnamed(FunctionArgExpr::Wildcard)
+                    if name == "count" && args.len() == 1 && !call.distinct => {}
                 FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => call.arguments.push(self.term(value)?),
                 FunctionArg::Named { name: field, arg: FunctionArgExpr::Expr(value), .. } if name == "struct_pack" => {
                     call.arguments.extend([Term::text(field.value.as_str()), self.term(value)?]);
@@ -129,7 +140,8 @@ impl<'q> Planner<'q> {
             ast::WindowFrameUnits::Range => FrameUnit::Range,
             ast::WindowFrameUnits::Groups => return Err(unsupported("a GROUPS frame")),
         };
-        if matches!(start_bound, WindowFrameBound::Following(None)) || matches!(end_bound, Some(WindowFrameBound::Preceding(None)))
+        if matches!(start_bound, WindowFrameBound::Following(None))
+            || matches!(end_bound, Some(WindowFrameBound::Preceding(None)))
         {
             bail!(Syntax, "a frame can neither start at UNBOUNDED FOLLOWING nor end at UNBOUNDED PRECEDING");
         }

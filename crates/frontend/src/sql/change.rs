@@ -93,7 +93,11 @@ impl Change {
             (!assignments.is_empty() || !after_columns.is_empty(), "this form of INSERT"),
             (by_name && !columns.is_empty(), "BY NAME with a list of columns"),
         ])?;
-        Ok(Change { table: plain_name(&name)?.value.clone(), text, action: Action::Insert { columns, by_name, source } })
+        Ok(Change {
+            table: plain_name(&name)?.value.clone(),
+            text,
+            action: Action::Insert { columns, by_name, source },
+        })
     }
 
     pub(super) fn update(text: Arc<str>, update: ast::Update) -> Result<Change> {
@@ -154,7 +158,9 @@ impl Change {
     pub fn bind(&self, environment: Environment, table: &[ColumnSpec]) -> Result<Plan> {
         let planner = Planner::new(environment, &self.text);
         let rows = match &self.action {
-            Action::Insert { columns, by_name, source } => planner.insert(table, columns, *by_name, source.as_deref())?,
+            Action::Insert { columns, by_name, source } => {
+                planner.insert(table, columns, *by_name, source.as_deref())?
+            }
             Action::Update { target, assignments, condition } => {
                 planner.update(table, planner.joined(target, None)?, assignments, condition.as_ref())?
             }
@@ -181,7 +187,9 @@ impl<'q> Planner<'q> {
                 ast::ColumnOption::Null => {}
                 ast::ColumnOption::NotNull => spec.not_null = true,
                 // A default is computed once, so it must not depend on the time.
-                ast::ColumnOption::Default(value) if !value.to_string().contains('(') && !matches!(value, ast::Expr::Function(_)) => {
+                ast::ColumnOption::Default(value)
+                    if !value.to_string().contains('(') && !matches!(value, ast::Expr::Function(_)) =>
+                {
                     spec.default = self.constant(&self.term(value)?, &spec.dtype)?;
                 }
                 other => return Err(self.locate(unsupported(other), name.span)),
@@ -195,7 +203,9 @@ impl<'q> Planner<'q> {
         let scope: Scope = table.iter().map(|column| Entry::from(Var::new(column.name.clone(), DType::Null))).collect();
         let mut seen = vec![false; table.len()];
         let position = |name| match scope.position(name)? {
-            position if std::mem::replace(&mut seen[position], true) => bail!(Syntax, "the column \"{name}\" is set twice"),
+            position if std::mem::replace(&mut seen[position], true) => {
+                bail!(Syntax, "the column \"{name}\" is set twice")
+            }
             position => Ok(position),
         };
         names.map(position).collect()
@@ -216,7 +226,8 @@ impl<'q> Planner<'q> {
         let mut terms: Vec<Term> = table.iter().map(ColumnSpec::default_term).collect();
         let Some(source) = source else { return values(builder, vec![terms]) };
         let names = names.iter().map(|name| Ok(&*plain_name(name)?.value)).collect::<Result<Vec<_>>>()?;
-        let mut targets = if names.is_empty() { (0..table.len()).collect() } else { self.targets(table, names.into_iter())? };
+        let mut targets =
+            if names.is_empty() { (0..table.len()).collect() } else { self.targets(table, names.into_iter())? };
         let check_width = |given: usize, targets: &[usize]| match targets.len() {
             wanted if wanted == given => Ok(()),
             wanted => bail!(Type, "the INSERT fills {wanted} columns, but gives {given} values"),

@@ -93,7 +93,9 @@ impl<'q> Planner<'q> {
             Expr::Interval(interval) => self.interval(interval)?,
             Expr::Nested(inner) => self.term(inner)?,
             Expr::Function(function) => self.function(function)?,
-            Expr::BinaryOp { left, op, right } if matches!(**left, Expr::Tuple(_)) => self.compare_rows(left, op, right)?,
+            Expr::BinaryOp { left, op, right } if matches!(**left, Expr::Tuple(_)) => {
+                self.compare_rows(left, op, right)?
+            }
             Expr::BinaryOp { .. } => self.chain(written)?,
             Expr::UnaryOp { op: UnaryOperator::Minus, expr } => self.minus(expr)?,
             Expr::UnaryOp { op: UnaryOperator::Plus, expr } => self.term(expr)?,
@@ -107,7 +109,9 @@ impl<'q> Planner<'q> {
             Expr::IsNotFalse(value) => negate_if(true, is(value, false)?),
             Expr::IsNotDistinctFrom(a, b) => self.apply("same", [&**a, b])?,
             Expr::IsDistinctFrom(a, b) => negate_if(true, self.apply("same", [&**a, b])?),
-            Expr::Between { expr, negated, low, high } => negate_if(*negated, self.apply("between", [&**expr, low, high])?),
+            Expr::Between { expr, negated, low, high } => {
+                negate_if(*negated, self.apply("between", [&**expr, low, high])?)
+            }
             Expr::In { expr, target, negated, global: false } => negate_if(*negated, self.is_in(expr, target)?),
             Expr::Like { negated, any: false, expr, pattern, escape_char }
             | Expr::ILike { negated, any: false, expr, pattern, escape_char } => {
@@ -190,10 +194,15 @@ impl<'q> Planner<'q> {
         };
         for step in steps {
             value = match step {
-                ast::AccessExpr::Dot(Expr::Identifier(name)) => call("field", vec![value, Term::text(name.value.as_str())]),
-                ast::AccessExpr::Subscript(ast::Subscript::Index { index }) => call("element", vec![value, self.term(index)?]),
+                ast::AccessExpr::Dot(Expr::Identifier(name)) => {
+                    call("field", vec![value, Term::text(name.value.as_str())])
+                }
+                ast::AccessExpr::Subscript(ast::Subscript::Index { index }) => {
+                    call("element", vec![value, self.term(index)?])
+                }
                 ast::AccessExpr::Subscript(ast::Subscript::Slice { lower_bound, upper_bound, stride: None }) => {
-                    let bound = |bound: &'q Option<Expr>, end| bound.as_ref().map_or(Ok(Term::integer(end)), |b| self.term(b));
+                    let bound =
+                        |bound: &'q Option<Expr>, end| bound.as_ref().map_or(Ok(Term::integer(end)), |b| self.term(b));
                     call("listSlice", vec![value, bound(lower_bound, 1)?, bound(upper_bound, -1)?])
                 }
                 other => return Err(unsupported(other)),
@@ -221,7 +230,8 @@ impl<'q> Planner<'q> {
         let mut links: Vec<(&'static str, &'q Expr)> = Vec::new();
         while let Expr::BinaryOp { left, op, right } = first {
             let (function, negated) = operator(op)?;
-            let fits = |&(head, _): &(&'static str, _)| head == function || !(is_variadic(head) || is_variadic(function));
+            let fits =
+                |&(head, _): &(&'static str, _)| head == function || !(is_variadic(head) || is_variadic(function));
             if negated && links.is_empty() {
                 return Ok(negate_if(true, self.apply(function, [&**left, right])?));
             }
@@ -278,7 +288,8 @@ impl<'q> Planner<'q> {
 
     /// `ALL` holds where the opposite comparison holds for none.
     fn quantified(&self, left: &'q Expr, op: &Op, right: &'q Expr, all: bool) -> Result<Term> {
-        const OPPOSITES: [(&str, &str); 6] = [("eq", "ne"), ("ne", "eq"), ("lt", "ge"), ("le", "gt"), ("gt", "le"), ("ge", "lt")];
+        const OPPOSITES: [(&str, &str); 6] =
+            [("eq", "ne"), ("ne", "eq"), ("lt", "ge"), ("le", "gt"), ("gt", "le"), ("ge", "lt")];
         let function = operator(op)?.0;
         let Some((_, opposite)) = OPPOSITES.into_iter().find(|(known, _)| *known == function) else {
             return Err(unsupported(format_args!("the operator {op} with ANY or ALL")));
@@ -294,8 +305,14 @@ impl<'q> Planner<'q> {
         Ok(negate_if(all, any))
     }
 
-    fn case(&self, operand: Option<&'q Expr>, branches: &'q [ast::CaseWhen], otherwise: Option<&'q Expr>) -> Result<Term> {
-        let mut operands = operand.map(|operand| copies(self.term(operand)?, branches.len())).transpose()?.unwrap_or_default();
+    fn case(
+        &self,
+        operand: Option<&'q Expr>,
+        branches: &'q [ast::CaseWhen],
+        otherwise: Option<&'q Expr>,
+    ) -> Result<Term> {
+        let mut operands =
+            operand.map(|operand| copies(self.term(operand)?, branches.len())).transpose()?.unwrap_or_default();
         let mut arguments = Vec::with_capacity(2 * branches.len() + 1);
         for ast::CaseWhen { condition, result } in branches {
             let test = self.term(condition)?;

@@ -30,7 +30,9 @@ fn json(dtype: &DType, value: &Scalar) -> Result<Value> {
         (Scalar::Bool(value), _) => (*value).into(),
         (Scalar::Int(value), DType::I64) => (*value as i64).into(),
         (Scalar::Text(text), _) => (**text).into(),
-        (Scalar::List(items), DType::List(item)) => items.iter().map(|value| json(item, value)).collect::<Result<_>>()?,
+        (Scalar::List(items), DType::List(item)) => {
+            items.iter().map(|value| json(item, value)).collect::<Result<_>>()?
+        }
         _ => bail!(Type, "an option cannot be of the type {dtype}"),
     })
 }
@@ -48,7 +50,9 @@ pub(super) fn set_option(options: &mut FileOptions, name: &str, value: Value) ->
         ("all_varchar", Value::Bool(true)) => ("types".into(), "string".into()),
         ("ignore_errors", Value::Bool(true)) => ("onBadRow".into(), "skip".into()),
         ("null_padding", Value::Bool(true)) => ("onBadRow".into(), "pad".into()),
-        ("delim" | "sep" | "delimiter", value) => ("delimiter".into(), if value == "\\t" { "\t".into() } else { value }),
+        ("delim" | "sep" | "delimiter", value) => {
+            ("delimiter".into(), if value == "\\t" { "\t".into() } else { value })
+        }
         ("skip", value) => ("skipRows".into(), value),
         ("nullstr" | "null_values", value) => ("nullValues".into(), listed(value)),
         ("partition_by", value) => ("partitionBy".into(), listed(value)),
@@ -63,7 +67,9 @@ pub(super) fn set_option(options: &mut FileOptions, name: &str, value: Value) ->
         (lower, value) if name.contains('_') || name == name.to_uppercase() => {
             let mut words = lower.split('_').filter(|word| !word.is_empty());
             let first = words.next().unwrap_or_default().to_owned();
-            let capital = |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
+            let capital = |word: &str| {
+                word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>()
+            };
             (words.fold(first, |name, word| name + &capital(word)), value)
         }
         (_, value) => (name.to_owned(), value),
@@ -80,9 +86,11 @@ impl<'q> Planner<'q> {
         let (mut positional, mut options) = (Vec::new(), FileOptions::new());
         for argument in arguments {
             match argument {
-                FunctionArg::Unnamed(FunctionArgExpr::Expr(ast::Expr::BinaryOp { left, op: ast::BinaryOperator::Eq, right }))
-                    if let ast::Expr::Identifier(name) = &**left =>
-                {
+                FunctionArg::Unnamed(FunctionArgExpr::Expr(ast::Expr::BinaryOp {
+                    left,
+                    op: ast::BinaryOperator::Eq,
+                    right,
+                })) if let ast::Expr::Identifier(name) = &**left => {
                     set_option(&mut options, &name.value, self.option(right)?)?;
                 }
                 FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => positional.push(value),
@@ -124,7 +132,8 @@ impl<'q> Planner<'q> {
             }
             _ => {
                 let builder = self.builder(None);
-                let value = pilaster_plan::builder::Binder::new(builder, &Default::default()).value(&self.term(value)?)?;
+                let value =
+                    pilaster_plan::builder::Binder::new(builder, &Default::default()).value(&self.term(value)?)?;
                 json(value.dtype(), &builder.evaluate(&value)?)
             }
         }

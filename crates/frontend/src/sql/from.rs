@@ -70,7 +70,9 @@ impl<'q> Planner<'q> {
         ])?;
         let builder = self.builder(outer);
         match constraint {
-            JoinConstraint::On(on) if *is_asof => left.join_asof_on(builder, right, &self.term(on)?, kind == JoinKind::Left),
+            JoinConstraint::On(on) if *is_asof => {
+                left.join_asof_on(builder, right, &self.term(on)?, kind == JoinKind::Left)
+            }
             JoinConstraint::On(on) => left.join_on(builder, right, kind, Some(&self.term(on)?)),
             JoinConstraint::Using(names) => {
                 let names = names.iter().map(|name| Ok(plain_name(name)?.value.clone())).collect::<Result<Vec<_>>>()?;
@@ -135,7 +137,8 @@ impl<'q> Planner<'q> {
             }
             TableFactor::UNNEST { .. } => self.unnest(Relation::unit(), factor, outer),
             TableFactor::Pivot { table, aggregate_functions, value_column, value_source, default_on_null, alias } => {
-                let (ast::PivotValueSource::List(labels), [on], None) = (value_source, &value_column[..], default_on_null)
+                let (ast::PivotValueSource::List(labels), [on], None) =
+                    (value_source, &value_column[..], default_on_null)
                 else {
                     return Err(unsupported("a PIVOT other than FOR one column IN a list of values"));
                 };
@@ -182,8 +185,13 @@ impl<'q> Planner<'q> {
 
     /// Adds a list's items to the rows on its left.
     fn unnest(&self, left: Relation, factor: &'q TableFactor, outer: Option<&Outer>) -> Result<Relation> {
-        let TableFactor::UNNEST { alias, array_exprs, with_offset: false, with_offset_alias: None, with_ordinality: false } =
-            factor
+        let TableFactor::UNNEST {
+            alias,
+            array_exprs,
+            with_offset: false,
+            with_offset_alias: None,
+            with_ordinality: false,
+        } = factor
         else {
             return Err(unsupported(factor));
         };
@@ -192,7 +200,8 @@ impl<'q> Planner<'q> {
         let mut binder = Binder::new(builder, &left.scope);
         let list = binder.value(&self.term(list)?)?;
         let (plan, item) = builder.explode(binder.finish(left.plan)?, list, "unnest".into(), false)?;
-        let Relation { plan, scope } = aliased(Relation { plan, scope: [item.into()].into_iter().collect() }, alias, None)?;
+        let Relation { plan, scope } =
+            aliased(Relation { plan, scope: [item.into()].into_iter().collect() }, alias, None)?;
         Ok(Relation { plan, scope: left.scope.into_entries().into_iter().chain(scope.into_entries()).collect() })
     }
 
@@ -216,7 +225,8 @@ impl<'q> Planner<'q> {
             let label = label.alias.as_ref().map_or(text.as_text().unwrap_or("NULL"), |alias| &alias.value);
             for ast::ExprWithAlias { expr, alias } in aggregates {
                 let Kind::Call(call) = self.term(expr)?.kind else { bail!(Type, "PIVOT takes calls of aggregates") };
-                let tests = [Term::call("same", vec![on.clone(), value.clone()])].into_iter().chain(call.filter.clone());
+                let tests =
+                    [Term::call("same", vec![on.clone(), value.clone()])].into_iter().chain(call.filter.clone());
                 let name = match alias {
                     Some(alias) => format!("{label}_{}", alias.value),
                     None if aggregates.len() > 1 => format!("{label}_{expr}"),
@@ -230,7 +240,8 @@ impl<'q> Planner<'q> {
             Kind::Path(path) => path[1].eq_ignore_ascii_case(&entry.name),
             _ => false,
         };
-        let unread = input.scope.visible().filter(|entry| !cells.iter().any(|cell| cell.any(&|term| names(term, entry))));
+        let unread =
+            input.scope.visible().filter(|entry| !cells.iter().any(|cell| cell.any(&|term| names(term, entry))));
         let keys: Vec<Term> = unread.map(|entry| Term::from(&entry.var).alias(entry.name.clone())).collect();
         input.aggregate(self.builder(outer), &keys, &cells, false)
     }

@@ -24,9 +24,9 @@ impl<'q> Planner<'q> {
             | Value::DollarQuotedString(ast::DollarQuotedString { value: text, .. }) => Ok(Term::text(text.as_str())),
             Value::Boolean(value) => Ok(Term::boolean(*value)),
             Value::Null => Ok(Term::null()),
-            Value::HexStringLiteral(digits) => hexadecimal(digits, self.place(*span).is_some_and(|place| {
-                self.text[place.offset()..].starts_with('0')
-            })),
+            Value::HexStringLiteral(digits) => {
+                hexadecimal(digits, self.place(*span).is_some_and(|place| self.text[place.offset()..].starts_with('0')))
+            }
             Value::Placeholder(name) => {
                 let value = self.environment.params.get(&name[1..]);
                 value.map(|value| Kind::Parameter { value: value.clone(), bare: None }.into())
@@ -38,15 +38,20 @@ impl<'q> Planner<'q> {
 
     pub fn interval(&self, interval: &'q ast::Interval) -> Result<Term> {
         // The leading precision only bounds how many digits are written.
-        let ast::Interval { value, leading_field, leading_precision: _, last_field, fractional_seconds_precision } = interval;
-        refuse(&[(last_field.is_some() || fractional_seconds_precision.is_some(), "an INTERVAL with TO or a precision")])?;
+        let ast::Interval { value, leading_field, leading_precision: _, last_field, fractional_seconds_precision } =
+            interval;
+        refuse(&[(
+            last_field.is_some() || fractional_seconds_precision.is_some(),
+            "an INTERVAL with TO or a precision",
+        )])?;
         let amount = self.term(value)?;
         let Some(unit) = leading_field else { return Ok(amount.cast(DType::Interval)) };
         let of_unit = |amount: &str| Term::text(format!("{amount} {}", unit.to_string().to_lowercase()));
         Ok(match &**value {
-            ast::Expr::Value(ast::ValueWithSpan { value: Value::Number(text, _) | Value::SingleQuotedString(text), .. }) => {
-                of_unit(text).at(amount.place).cast(DType::Interval)
-            }
+            ast::Expr::Value(ast::ValueWithSpan {
+                value: Value::Number(text, _) | Value::SingleQuotedString(text),
+                ..
+            }) => of_unit(text).at(amount.place).cast(DType::Interval),
             _ => Term::call("mul", vec![of_unit("1").cast(DType::Interval), amount]),
         })
     }
@@ -61,5 +66,7 @@ fn hexadecimal(digits: &str, is_number: bool) -> Result<Term> {
         let bytes: Option<_> = (0..digits.len()).step_by(2).map(byte).collect();
         bytes.map(|bytes| Term::value(DType::Binary, Scalar::Bytes(bytes)))
     };
-    term.ok_or_else(|| error!(Syntax, "{digits} is not a hexadecimal {}", if is_number { "i64" } else { "byte string" }))
+    term.ok_or_else(|| {
+        error!(Syntax, "{digits} is not a hexadecimal {}", if is_number { "i64" } else { "byte string" })
+    })
 }

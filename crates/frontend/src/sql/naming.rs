@@ -39,14 +39,22 @@ fn spell(written: &Expr, name: &mut String, depth: usize) -> fmt::Result {
             spell(expr, name, depth + 1)?;
             write!(name, " AS {data_type})")
         }
-        Expr::Function(ast::Function { name: function, args: FunctionArguments::List(list), filter: None, over: None, .. })
-            if list.clauses.is_empty() && !list.args.is_empty() =>
-        {
+        Expr::Function(ast::Function {
+            name: function,
+            args: FunctionArguments::List(list),
+            filter: None,
+            over: None,
+            ..
+        }) if list.clauses.is_empty() && !list.args.is_empty() => {
             name.push_str(&function.to_string().to_lowercase());
             if let [FunctionArg::Unnamed(FunctionArgExpr::Wildcard)] = list.args[..] {
                 return name.write_str("_star()");
             }
-            name.push_str(if list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct) { "(DISTINCT " } else { "(" });
+            name.push_str(if list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct) {
+                "(DISTINCT "
+            } else {
+                "("
+            });
             for (position, argument) in list.args.iter().enumerate() {
                 name.push_str(if position > 0 { ", " } else { "" });
                 match argument {

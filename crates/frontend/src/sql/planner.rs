@@ -97,7 +97,8 @@ impl<'q> Planner<'q> {
     pub fn subquery(&self, query: &'q ast::Query, usage: SubqueryUse) -> Term {
         let mut subqueries = self.subqueries.borrow_mut();
         subqueries.push(query);
-        let start = if let ast::SetExpr::Select(select) = &*query.body { select.select_token.0.span } else { Span::empty() };
+        let start =
+            if let ast::SetExpr::Select(select) = &*query.body { select.select_token.0.span } else { Span::empty() };
         Term::from(Kind::Subquery(subqueries.len() - 1, usage)).at(self.place(start))
     }
 

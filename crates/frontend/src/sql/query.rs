@@ -40,7 +40,11 @@ pub(super) fn quantifier(quantifier: &SetQuantifier) -> (bool, bool) {
 pub(super) fn directed(term: Term, options: &ast::OrderByOptions) -> Result<Order> {
     let ast::OrderByOptions { sort, nulls_first } = options;
     refuse(&[(matches!(sort, Some(ast::OrderBySort::Using(_))), "ORDER BY with USING")])?;
-    Ok(Order { term, descending: matches!(sort, Some(ast::OrderBySort::Desc)), nulls_first: *nulls_first == Some(true) })
+    Ok(Order {
+        term,
+        descending: matches!(sort, Some(ast::OrderBySort::Desc)),
+        nulls_first: *nulls_first == Some(true),
+    })
 }
 
 /// The position in the select list that a bare number stands for, from 0.
@@ -48,7 +52,9 @@ pub(super) fn position_of(term: &Term, columns: usize) -> Result<Option<usize>> 
     let pilaster_plan::builder::Kind::Literal(literal) = &term.kind else { return Ok(None) };
     match literal.value.as_int().filter(|_| literal.dtype.is_integer()) {
         Some(position) if (1..=columns as i128).contains(&position) => Ok(Some(position as usize - 1)),
-        Some(position) => Err(term.locate(error!(UnknownName, "there is no column {position}; the query has {columns}"))),
+        Some(position) => {
+            Err(term.locate(error!(UnknownName, "there is no column {position}; the query has {columns}")))
+        }
         None if literal.dtype == DType::String => {
             Err(term.locate(error!(Type, "constant text cannot sort or group; put a column's name in double quotes")))
         }
@@ -86,7 +92,9 @@ impl<'q> Planner<'q> {
         let Some(ast::OrderBy { kind, interpolate }) = order else { return Ok(Vec::new()) };
         refuse(&[(interpolate.is_some(), "INTERPOLATE")])?;
         match kind {
-            ast::OrderByKind::All(options) => (1..=columns).map(|at| directed(Term::integer(at as i64), options)).collect(),
+            ast::OrderByKind::All(options) => {
+                (1..=columns).map(|at| directed(Term::integer(at as i64), options)).collect()
+            }
             ast::OrderByKind::Expressions(keys) => self.order(keys),
         }
     }
@@ -118,7 +126,11 @@ impl<'q> Planner<'q> {
         };
         let mut rows = count(limit)?;
         if let Some(ast::Fetch { with_ties, percent, quantity }) = &query.fetch {
-            refuse(&[(*with_ties, "WITH TIES"), (*percent, "PERCENT"), (limit.is_some(), "FETCH together with LIMIT")])?;
+            refuse(&[
+                (*with_ties, "WITH TIES"),
+                (*percent, "PERCENT"),
+                (limit.is_some(), "FETCH together with LIMIT"),
+            ])?;
             rows = if quantity.is_some() { count(quantity.as_ref())? } else { Some(1) };
         }
         Ok((count(offset)?.unwrap_or(0), rows))

@@ -65,7 +65,12 @@ fn refuse_extensions(select: &ast::Select) -> Result<()> {
 }
 
 impl<'q> Planner<'q> {
-    pub fn select(&self, select: &'q ast::Select, order: Option<&'q ast::OrderBy>, outer: Option<&Outer>) -> Result<Relation> {
+    pub fn select(
+        &self,
+        select: &'q ast::Select,
+        order: Option<&'q ast::OrderBy>,
+        outer: Option<&Outer>,
+    ) -> Result<Relation> {
         refuse_extensions(select)?;
         let Relation { plan, scope } = self.from(&select.from, outer)?;
         let builder = self.builder(outer);
@@ -73,9 +78,11 @@ impl<'q> Planner<'q> {
         self.windows.set(&select.named_window);
         let optional = |clause: &'q Option<ast::Expr>| clause.as_ref().map(|clause| self.term(clause)).transpose();
         let items = self.items(select, &scope)?;
-        let (filter, having, qualify) = (optional(&select.selection)?, optional(&select.having)?, optional(&select.qualify)?);
+        let (filter, having, qualify) =
+            (optional(&select.selection)?, optional(&select.having)?, optional(&select.qualify)?);
         let order = self.order_by(order, items.terms.len())?;
-        let distinct_on = if let Some(ast::Distinct::On(keys)) = &select.distinct { self.terms(keys)? } else { Vec::new() };
+        let distinct_on =
+            if let Some(ast::Distinct::On(keys)) = &select.distinct { self.terms(keys)? } else { Vec::new() };
         let mut after_grouping = items.terms.iter().chain(&qualify).chain(order.iter().map(|key| &key.term));
         let aggregates = having.is_some() || after_grouping.any(|term| builder.has_aggregate(term, &[], &scope));
         let grouping = self.grouping(&select.group_by, &items, &scope)?.or(aggregates.then(Grouping::default));
@@ -117,7 +124,8 @@ impl<'q> Planner<'q> {
                 descending,
                 nulls_first,
             };
-            plan = Plan::Sort { input: Box::new(plan), keys: sorted.iter().zip(&order).map(key).collect(), limit: None };
+            plan =
+                Plan::Sort { input: Box::new(plan), keys: sorted.iter().zip(&order).map(key).collect(), limit: None };
         }
         if !distinct_on.is_empty() {
             let keys = distinct_on.iter().map(|&at| vars[at].clone()).collect();
@@ -129,7 +137,8 @@ impl<'q> Planner<'q> {
     fn items(&self, select: &'q ast::Select, scope: &Scope) -> Result<Items> {
         let mut items = Items::default();
         if select.flavor == ast::SelectFlavor::FromFirstNoSelect {
-            (items.names, items.terms) = scope.visible().map(|entry| (entry.name.clone(), Term::from(&entry.var))).unzip();
+            (items.names, items.terms) =
+                scope.visible().map(|entry| (entry.name.clone(), Term::from(&entry.var))).unzip();
         }
         for item in &select.projection {
             let (written, alias) = match item {
@@ -139,7 +148,10 @@ impl<'q> Planner<'q> {
                     self.star(scope.visible().collect(), options, &mut items)?;
                     continue;
                 }
-                ast::SelectItem::QualifiedWildcard(ast::SelectItemQualifiedWildcardKind::ObjectName(table), options) => {
+                ast::SelectItem::QualifiedWildcard(
+                    ast::SelectItemQualifiedWildcardKind::ObjectName(table),
+                    options,
+                ) => {
                     let table = plain_name(table)?;
                     let entries: Vec<&Entry> = scope.of_table(&table.value).collect();
                     if entries.is_empty() {
@@ -164,7 +176,12 @@ impl<'q> Planner<'q> {
         Ok(items)
     }
 
-    fn star(&self, mut entries: Vec<&Entry>, options: &'q ast::WildcardAdditionalOptions, items: &mut Items) -> Result<()> {
+    fn star(
+        &self,
+        mut entries: Vec<&Entry>,
+        options: &'q ast::WildcardAdditionalOptions,
+        items: &mut Items,
+    ) -> Result<()> {
         let ast::WildcardAdditionalOptions {
             wildcard_token,
             opt_ilike,
@@ -291,7 +308,8 @@ fn key_position(term: &Term, items: &Items, values: &mut Vec<(Arc<str>, Expr)>, 
     }
     if let Kind::Column(name) = &term.kind {
         let named = || items.names.iter().map(|name| &**name).zip(0..);
-        let aliased = named().filter(|&(_, position): &(_, usize)| matches!(items.terms[position].kind, Kind::Alias(..)));
+        let aliased =
+            named().filter(|&(_, position): &(_, usize)| matches!(items.terms[position].kind, Kind::Alias(..)));
         let found = find_name("alias", name, aliased).map_err(|error| term.locate(error))?;
         if let Some(position) = found.or(find_name("column", name, named()).unwrap_or(None)) {
             return Ok(position);

@@ -69,7 +69,9 @@ impl Copy {
             set_option(&mut options, name, value.as_ref().map_or(Ok(true.into()), |value| planner.option(value))?)?;
         }
         let format = options.remove("format").map(|name| name.as_str().unwrap_or_default().to_lowercase());
-        let serde_json::Value::String(path) = planner.option(&self.path)? else { bail!(Type, "COPY takes a path as text") };
+        let serde_json::Value::String(path) = planner.option(&self.path)? else {
+            bail!(Type, "COPY takes a path as text")
+        };
         Ok((path, format, options))
     }
 }
@@ -106,7 +108,12 @@ impl Script {
     /// A value that no parameter takes is a mistake, such as a `?` inside quotes.
     pub fn check_params(&self, params: &Params) -> Result<()> {
         if params.positional.len() > self.positional {
-            bail!(BadInput, "{} parameter values are given, but the SQL takes {}", params.positional.len(), self.positional);
+            bail!(
+                BadInput,
+                "{} parameter values are given, but the SQL takes {}",
+                params.positional.len(),
+                self.positional
+            );
         }
         Ok(())
     }
@@ -140,7 +147,8 @@ impl Reader {
     }
 
     fn accept(&mut self, word: &str) -> bool {
-        let found = matches!(&self.parser.peek_token_ref().token, Token::Word(next) if next.value.eq_ignore_ascii_case(word));
+        let found =
+            matches!(&self.parser.peek_token_ref().token, Token::Word(next) if next.value.eq_ignore_ascii_case(word));
         if found {
             self.parser.advance_token();
         }
@@ -165,7 +173,9 @@ impl Reader {
     /// A lone name or path stands for `FROM` it.
     fn table_or_query(&mut self) -> Result<Query> {
         let is_query = match &self.parser.peek_token_ref().token {
-            Token::Word(word) => matches!(word.keyword, Keyword::SELECT | Keyword::FROM | Keyword::WITH | Keyword::VALUES),
+            Token::Word(word) => {
+                matches!(word.keyword, Keyword::SELECT | Keyword::FROM | Keyword::WITH | Keyword::VALUES)
+            }
             token => *token == Token::LParen,
         };
         if !is_query {
@@ -254,7 +264,9 @@ impl Reader {
         Ok(match query {
             Some(tree) => Statement::CreateTableAs { name, query: self.query(tree), existing },
             None if definitions.is_empty() => bail!(Syntax, "CREATE TABLE needs columns, or AS and a query"),
-            None => Statement::CreateTable { name, columns: Columns { text: self.text.clone(), definitions }, existing },
+            None => {
+                Statement::CreateTable { name, columns: Columns { text: self.text.clone(), definitions }, existing }
+            }
         })
     }
 
@@ -285,6 +297,10 @@ impl Reader {
         refuse(&[(decorated || !cluster_by.is_empty(), "this clause of CREATE VIEW")])?;
         let columns = columns.iter().map(|column| column.name.value.as_str().into()).collect();
         let query = Arc::new(Query { columns, ..self.query(query) });
-        Ok(Statement::CreateView { name: plain_name(&name)?.value.clone(), query, existing: if_exists(or_replace, if_not_exists)? })
+        Ok(Statement::CreateView {
+            name: plain_name(&name)?.value.clone(),
+            query,
+            existing: if_exists(or_replace, if_not_exists)?,
+        })
     }
 }

@@ -65,7 +65,9 @@ pub(super) fn tokenize(text: &Arc<str>) -> Result<(Vec<TokenWithSpan>, usize)> {
             Token::RParen | Token::RBracket | Token::RBrace => chain = open.pop().unwrap_or(0),
             Token::Comma => chain = open.last().copied().unwrap_or(0),
             Token::SemiColon => (chain, set_operations) = (0, 0),
-            Token::Mul if written.next_if(|after| after.token == Token::Mul && after.span.start == span.end).is_some() => {
+            Token::Mul
+                if written.next_if(|after| after.token == Token::Mul && after.span.start == span.end).is_some() =>
+            {
                 next.token = Token::Caret;
             }
             Token::Placeholder(name) => {

@@ -12,7 +12,8 @@ use super::tokens::too_deep;
 
 pub(super) fn parse_type(name: &str) -> Result<DType> {
     let mut parser = Parser::new(&Syntax).try_with_sql(name).map_err(|error| error!(Syntax, "{error}"))?;
-    let written = parser.parse_data_type().ok().filter(|_| parser.peek_token_ref().token == sqlparser::tokenizer::Token::EOF);
+    let written =
+        parser.parse_data_type().ok().filter(|_| parser.peek_token_ref().token == sqlparser::tokenizer::Token::EOF);
     dtype(&written.ok_or_else(|| error!(Syntax, "{name} is not a type"))?)
 }
 
@@ -37,7 +38,9 @@ fn nested_dtype(written: &DataType, depth: usize) -> Result<DType> {
         T::USmallInt | T::UInt16 => DType::U16,
         T::UInt32 => DType::U32,
         T::UBigInt | T::UInt64 => DType::U64,
-        T::Real | T::Float4 | T::Float32 | T::Float(ExactNumberInfo::None | ExactNumberInfo::Precision(..=24)) => DType::F32,
+        T::Real | T::Float4 | T::Float32 | T::Float(ExactNumberInfo::None | ExactNumberInfo::Precision(..=24)) => {
+            DType::F32
+        }
         T::Double(ExactNumberInfo::None) | T::DoublePrecision | T::Float8 | T::Float64 => DType::F64,
         T::Float(ExactNumberInfo::Precision(..=53)) => DType::F64,
         T::Decimal(digits) | T::Numeric(digits) | T::Dec(digits) => match *digits {

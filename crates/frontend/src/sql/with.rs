@@ -21,7 +21,13 @@ pub(super) struct Named {
 
 impl Named {
     pub fn new(name: &str, plan: Plan) -> Named {
-        Named { name: name.into(), id: SharedId::fresh(), columns: plan.output(), plan: Some(plan), materialized: false }
+        Named {
+            name: name.into(),
+            id: SharedId::fresh(),
+            columns: plan.output(),
+            plan: Some(plan),
+            materialized: false,
+        }
     }
 }
 
@@ -29,7 +35,7 @@ fn reads_of<'p>(id: SharedId, plan: &'p mut Plan, found: &mut Vec<&'p mut Plan>)
     if matches!(plan, Plan::Read { id: read, .. } if *read == id) {
         found.push(plan);
     } else {
-        plan.inputs_mut().into_iter().for_each(|input| reads_of(id, input, found));
+        plan.inputs_mut().for_each(|input| reads_of(id, input, found));
     }
 }
 
