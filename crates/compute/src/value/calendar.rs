@@ -75,7 +75,13 @@ impl Civil {
 #[inline]
 pub fn date(year: i32, month: u32, day: u32) -> Option<i32> {
     let exists = (1..=12).contains(&month) && (1..=days_in_month(year, month)).contains(&day);
-    exists.then(|| Civil { year, month, day }.to_days())?.try_into().ok()
+    date_from_days(exists.then(|| Civil { year, month, day }.to_days())?)
+}
+
+/// A date is refused unless a timestamp in microseconds reaches it, so that widening one never fails.
+#[inline]
+pub fn date_from_days(days: i64) -> Option<i32> {
+    (days.unsigned_abs() <= (i64::MAX / Interval::MICROS_PER_DAY) as u64).then_some(days as i32)
 }
 
 #[inline(always)]

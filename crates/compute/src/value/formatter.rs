@@ -54,7 +54,7 @@ impl<'a> Formatter<'a> {
             if text.is_empty()
                 || text.trim_ascii().len() < text.len()
                 || text.eq_ignore_ascii_case(b"null")
-                || text.iter().any(|byte| b"\"'(),:=[]{}".contains(byte))
+                || text.iter().any(|byte| b"\"'(),:=[]{}\\".contains(byte))
             {
                 let text = out.split_off(start);
                 write_sql_string(out, &text);

@@ -53,17 +53,17 @@ struct Total {
 }
 
 impl Total {
-    /// A fraction of a month spills into days, and of a day into microseconds; one of a year rounds down to months.
+    /// A fraction of a month spills into days, and of a day into microseconds; one of a year rounds to months.
     fn add(&mut self, number: &[u8], unit: IntervalUnit) -> Option<()> {
         const ONE: i128 = 1_000_000_000;
-        let (count, _) = parse_decimal(number, 28, 9)?;
+        let (count, _) = parse_decimal(number, 27, 9)?;
         let (mut days, mut micros) = (0, 0);
         match unit {
+            Months(size @ 12..) => self.months += divide_rounding(count * i128::from(size), ONE),
             Months(size) => {
                 self.months += count * i128::from(size) / ONE;
-                if size < 12 {
-                    self.days += count * i128::from(size) % ONE * 30 / ONE;
-                }
+                days = count * i128::from(size) % ONE * 30;
+                days = if size == 1 { days } else { divide_rounding(days, ONE) * ONE };
             }
             Days(size) => days = count * i128::from(size),
             Micros(size) => micros = count * i128::from(size),

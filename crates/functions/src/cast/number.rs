@@ -1,0 +1,154 @@
+//! Casts between booleans, integers, decimals and floats. Integers are treated as decimals of scale 0.
+
+use pilaster_compute::value::{POWERS_OF_TEN, decimal_to_f64, divide_rounding};
+use pilaster_data::function::BoundScalar;
+use pilaster_data::{Buffer, Column, DType, Heap, Native, Physical, Result, with_native};
+
+use super::{checked, converter};
+use crate::binding::Properties;
+use crate::coerce::{scale_of, stored_range};
+use crate::kernel::{map, map_folding};
+
+pub fn bind(from: &DType, to: &DType) -> Result<BoundScalar> {
+    match to {
+        DType::Bool => converter(from, to, |column, _| {
+            Ok(Column::new(DType::Bool, map(to_f64(column)?.values(), |value: f64| u8::from(value != 0.0))?))
+        }),
+        DType::F64 => converter(from, to, |column, _| to_f64(column)),
+        DType::F32 => converter(from, to, |column, to| {
+            let narrow = |value: f64| Some(value as f32).filter(|narrow| narrow.is_finite() == value.is_finite());
+            checked(to_f64(column)?.values(), to, narrow)
+        })
+        .fails_if(*from == DType::F64),
+        _ if from.is_float() => converter(from, to, from_float).fallible(),
+        _ => {
+            let ((low, high), (least, most)) = (stored_range(from), stored_range(to));
+            let fits = |value| rescale(value, from, to).is_some_and(|value| (least..=most).contains(&value));
+            let always_fits = fits(low) && fits(high);
+            converter(from, to, move |column, to| between_exact(column, to, always_fits)).fails_if(!always_fits)
+        }
+    }
+}
+
+/// How the slots are stored, which for a wide decimal may be narrower than its type says.
+fn stored(column: &Column) -> Physical {
+    match column.dtype().physical() {
+        Some(Physical::I128) if column.width() == 8 => Physical::I64,
+        physical => physical.expect("the column holds numbers"),
+    }
+}
+
+/// The stored integers as `i64`, unless their slots are too wide for that. A constant is judged by its value.
+pub fn as_i64(column: &Column) -> Result<Option<Buffer>> {
+    Ok(match stored(column) {
+        Physical::I64 => Some(column.slots().clone()),
+        Physical::I128 | Physical::U64 if column.len() != 1 => None,
+        Physical::I128 if i64::try_from(column.values::<i128>()[0]).is_err() => None,
+        Physical::U64 if i64::try_from(column.values::<u64>()[0]).is_err() => None,
+        physical => Some(with_native!(physical, T => map(column.values::<T>(), T::to_i64)?).into()),
+    })
+}
+
+pub fn as_i128(column: &Column) -> Result<Buffer> {
+    Ok(match stored(column) {
+        Physical::I128 => column.slots().clone(),
+        Physical::U64 => map(column.values::<u64>(), i128::from)?.into(),
+        _ => map(as_i64(column)?.expect("the slots are narrow").typed::<i64>(), i128::from)?.into(),
+    })
+}
+
+/// A decimal of over 18 digits in the `i128` slots of its type, and any other column as it is.
+pub fn widen_decimal(column: Column) -> Result<Column> {
+    if !column.dtype().is_decimal() || column.width() == column.dtype().width() {
+        return Ok(column);
+    }
+    let wide = Column::from_parts(column.dtype().clone(), 16, as_i128(&column)?, Heap::None);
+    Ok(wide.with_validity(column.validity().cloned()))
+}
+
+fn to_f64(column: &Column) -> Result<Column> {
+    let scale = scale_of(column.dtype());
+    let floats = match stored(column) {
+        Physical::F64 => return Ok(column.clone()),
+        Physical::I64 => {
+            let values = column.values::<i64>();
+            let divisor = POWERS_OF_TEN[usize::from(scale)] as f64;
+            let (floats, outside) = match scale {
+                0 => map_folding(values, small_to_f64)?,
+                _ => map_folding(values, move |outside, value| small_to_f64(outside, value) / divisor)?,
+            };
+            match scale {
+                ..=22 if outside >> 52 == 0 => floats,
+                0 => map(values, i64::to_f64)?,
+                _ => map(values, |value| decimal_to_f64(value.into(), scale))?,
+            }
+        }
+        Physical::I128 => map(column.values(), |value| decimal_to_f64(value, scale))?,
+        physical => with_native!(physical, T => map(column.values::<T>(), T::to_f64)?),
+    };
+    Ok(Column::new(DType::F64, floats))
+}
+
+/// AVX2 cannot convert 64-bit integers, but one within ±2^51 can be added into a float's mantissa. Any other sets a
+/// bit of `outside` above the 52nd.
+#[inline(always)]
+fn small_to_f64(outside: &mut u64, value: i64) -> f64 {
+    const BASE: f64 = (3_u64 << 51) as f64;
+    *outside |= (value as u64).wrapping_add(1 << 51);
+    f64::from_bits(BASE.to_bits().wrapping_add(value as u64)) - BASE
+}
+
+/// Ties go to the even integer, but away from zero for a decimal.
+fn from_float(column: &Column, to: &DType) -> Result<Column> {
+    let (floats, (least, most)) = (to_f64(column)?, stored_range(to));
+    let factor = POWERS_OF_TEN[usize::from(scale_of(to))] as f64;
+    let rounded = match to {
+        DType::Decimal { .. } => map(floats.values(), move |value: f64| (value * factor).round())?,
+        _ => map(floats.values(), f64::round_ties_even)?,
+    };
+    let whole = |value: f64| match value.abs() {
+        ..9e18 => Some(i128::from(value as i64)),
+        _ => value.is_finite().then_some(value as i128),
+    };
+    with_native!(to.physical().expect("the type is a number"), T => checked(&rounded, to, |value| {
+        whole(value).filter(|value| (least..=most).contains(value)).map(T::from_i128)
+    }))
+}
+
+#[inline]
+fn rescale(value: i128, from: &DType, to: &DType) -> Option<i128> {
+    let (from, to) = (scale_of(from), scale_of(to));
+    let factor = POWERS_OF_TEN[usize::from(from.abs_diff(to))];
+    if to >= from { value.checked_mul(factor) } else { Some(divide_rounding(value, factor)) }
+}
+
+fn between_exact(column: &Column, to: &DType, always_fits: bool) -> Result<Column> {
+    let (from, (least, most)) = (column.dtype(), stored_range(to));
+    let physical = to.physical().expect("the type is a number");
+    if let Some(shift @ ..=18) = scale_of(to).checked_sub(scale_of(from))
+        && let Some(mut values) = as_i64(column)?
+    {
+        let mut outside = 0;
+        if shift > 0 || !always_fits {
+            let factor = POWERS_OF_TEN[usize::from(shift)] as i64;
+            let (low, high) = (least.max(i64::MIN.into()) as i64 / factor, most.min(i64::MAX.into()) as i64 / factor);
+            let scaled;
+            (scaled, outside) = map_folding(values.typed(), move |outside: &mut i64, value: i64| {
+                *outside |= -i64::from((value < low) | (value > high));
+                value.wrapping_mul(factor)
+            })?;
+            values = scaled.into();
+        }
+        match to.width() {
+            _ if outside != 0 => {}
+            1 => return Ok(Column::new(to.clone(), map(values.typed::<i64>(), u8::from_i64)?)),
+            2 => return Ok(Column::new(to.clone(), map(values.typed::<i64>(), u16::from_i64)?)),
+            4 => return Ok(Column::new(to.clone(), map(values.typed::<i64>(), u32::from_i64)?)),
+            _ => return Ok(Column::from_parts(to.clone(), 8, values, Heap::None)),
+        }
+    }
+    let values = as_i128(column)?;
+    with_native!(physical, T => checked(values.typed(), to, |value| {
+        rescale(value, from, to).filter(|value| (least..=most).contains(value)).map(T::from_i128)
+    }))
+}

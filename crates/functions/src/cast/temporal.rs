@@ -1,0 +1,38 @@
+//! Casts between dates, timestamps and times.
+
+use pilaster_compute::value::calendar::{NANOS_PER_SECOND, SECONDS_PER_DAY, split_seconds};
+use pilaster_compute::value::divide_rounding;
+use pilaster_data::function::BoundScalar;
+use pilaster_data::{Column, DType, Result, TimeUnit};
+
+use super::{as_i64, checked, converter};
+use crate::binding::Properties;
+use crate::kernel::map;
+use crate::scalar::time::clock::{days_of, units_per_day};
+
+pub fn bind(from: &DType, to: &DType) -> Result<BoundScalar> {
+    let (coarse, fine) = (units_per_day(from), units_per_day(to));
+    match (from, to) {
+        (_, DType::Date) => converter(from, to, |column, _| days_of(column)),
+        (&DType::Timestamp(unit), DType::Time) => converter(from, to, move |column, _| {
+            let time = |value| {
+                let (seconds, nanos) = split_seconds(value, unit);
+                seconds.rem_euclid(SECONDS_PER_DAY) * NANOS_PER_SECOND + i64::from(nanos)
+            };
+            Ok(Column::new(DType::Time, map(column.values(), time)?))
+        }),
+        _ if fine < coarse => converter(from, to, move |column, to| {
+            let round = |value: i64| divide_rounding(value.into(), (coarse / fine).into()) as i64;
+            Ok(Column::new(to.clone(), map(column.values(), round)?))
+        }),
+        _ => converter(from, to, move |column, to| {
+            let (values, factor) = (as_i64(column)?.expect("instants fit i64"), fine / coarse);
+            if *to == DType::Timestamp(TimeUnit::Nano) {
+                return checked(values.typed(), to, |value: i64| value.checked_mul(factor));
+            }
+            // Microseconds reach every date that can be made here. Files use what lies beyond for infinity.
+            Ok(Column::new(to.clone(), map(values.typed(), move |value: i64| value.saturating_mul(factor))?))
+        })
+        .fails_if(*to == DType::Timestamp(TimeUnit::Nano)),
+    }
+}

@@ -1,0 +1,266 @@
+//! Regular expressions, which run in time linear in the text.
+
+use std::ops::Range;
+
+use pilaster_data::function::{Argument, Arguments, BoundScalar};
+use pilaster_data::memory::check_cancelled;
+use pilaster_data::{Column, DType, Result, bail, error};
+use regex::{CaptureLocations, Regex, RegexBuilder};
+
+use super::slice::list_parts;
+use super::{TEXTS, byte_offset};
+use crate::binding::{Properties, accept, bound, constant_text, functions, integer_literal, signature, text_literal};
+use crate::cast::shortened;
+use crate::kernel::{Texts, as_str, build_text, check_if_long, rows, slice_text, texts};
+use crate::scalar::nested::list_of;
+
+functions! {
+    "regexMatch" ("text", "pattern", "flags?") ["regexp_matches"]
+        "Whether a regular expression matches in the text. Flags: `i` ignores case, `s` lets `.` match a line break."
+        => |a| is_match(a, false);
+    "regexFullMatch" ("text", "pattern", "flags?") ["regexp_full_match"]
+        "Whether a regular expression matches the whole text." => |a| is_match(a, true);
+    "regexExtract" ("text", "pattern", "group?", "flags?") ["regexp_extract"]
+        "The first match, or one numbered group of it, or else empty text." => extract;
+    "regexExtractAll" ("text", "pattern", "group?", "flags?") ["regexp_extract_all"]
+        "A list of all matches, or of one numbered group of each." => extract_all;
+    "regexReplace" ("text", "pattern", "replacement", "flags?") ["regexp_replace"]
+        "Replaces the first match, or all of them with the flag `g`. In the replacement, `\\1` is group 1." => replace;
+    "regexSplit" ("text", "pattern", "flags?") ["regexp_split_to_array", "string_split_regex", "str_split_regex"]
+        "A list of the parts between matches." => split;
+}
+
+#[derive(Clone, Copy, Default)]
+struct Options {
+    ignore_case: bool,
+    dot_matches_line_break: bool,
+    literal: bool,
+    global: bool,
+    whole: bool,
+    /// The highest group that is read.
+    group: usize,
+}
+
+impl Options {
+    fn parse(flags: Option<&Argument>) -> Result<Options> {
+        let mut options = Options::default();
+        for flag in flags.map_or(Ok(""), |flags| constant_text(flags, "flags"))?.chars() {
+            match flag {
+                'i' | 'c' => options.ignore_case = flag == 'i',
+                's' | 'm' | 'n' | 'p' => options.dot_matches_line_break = flag == 's',
+                'l' => options.literal = true,
+                'g' => options.global = true,
+                ' ' => {}
+                _ => bail!(BadInput, "unknown flag \"{flag}\"; the flags are c, i, l, m, n, p, s and g"),
+            }
+        }
+        Ok(options)
+    }
+
+    fn compile(self, source: &str) -> Result<Regex> {
+        let build = |pattern: &str| {
+            let mut builder = RegexBuilder::new(pattern);
+            builder.case_insensitive(self.ignore_case).dot_matches_new_line(self.dot_matches_line_break);
+            builder.build().map_err(|cause| {
+                let cause = cause.to_string();
+                let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                error!(BadInput, "\"{}\" is not a valid regular expression: {cause}", shortened(source))
+            })
+        };
+        let pattern = if self.literal { regex::escape(source) } else { with_ascii_classes(source) };
+        let regex = build(&pattern)?;
+        if self.group >= regex.captures_len() {
+            bail!(BadInput, "\"{}\" has no group {}", shortened(source), self.group);
+        }
+        if self.whole { build(&format!(r"\A(?:{pattern})\z")) } else { Ok(regex) }
+    }
+}
+
+/// `\d`, `\w`, `\s` and `\b` mean ASCII, as they do in JavaScript and in other SQL engines.
+fn with_ascii_classes(source: &str) -> String {
+    let (mut pattern, mut rest) = (String::new(), source.chars());
+    while let Some(character) = rest.next() {
+        match (character, if character == '\\' { rest.next() } else { None }) {
+            (_, Some('d')) => pattern += "[0-9]",
+            (_, Some('D')) => pattern += "[^0-9]",
+            (_, Some('w')) => pattern += "[0-9A-Za-z_]",
+            (_, Some('W')) => pattern += "[^0-9A-Za-z_]",
+            (_, Some('s')) => pattern += r"[\t\n\f\r ]",
+            (_, Some('S')) => pattern += r"[^\t\n\f\r ]",
+            (_, Some('b')) => pattern += r"(?-u:\b)",
+            (_, Some('B')) => pattern += r"(?-u:\B)",
+            (_, Some(plain @ ('<' | '>'))) => pattern.push(plain),
+            (_, escaped) => pattern.extend([character].into_iter().chain(escaped)),
+        }
+    }
+    pattern
+}
+
+/// The regular expression of each row of a block.
+struct Matcher<'a> {
+    options: Options,
+    constant: Option<&'a Regex>,
+    patterns: Texts<'a>,
+    last: Option<(&'a [u8], Regex)>,
+    groups: Option<CaptureLocations>,
+}
+
+impl Matcher<'_> {
+    fn regex(&mut self, row: usize) -> Result<(&Regex, &mut CaptureLocations)> {
+        let pattern = self.patterns.at(row);
+        if self.constant.is_none() && self.last.as_ref().is_none_or(|(last, _)| *last != pattern) {
+            check_cancelled()?;
+            (self.last, self.groups) = (Some((pattern, self.options.compile(as_str(pattern))?)), None);
+        }
+        let regex = self.constant.or(self.last.as_ref().map(|(_, regex)| regex)).expect("one was just compiled");
+        Ok((regex, self.groups.get_or_insert_with(|| regex.capture_locations())))
+    }
+
+    /// Gives `visit` each match's range and groups, or only the first's.
+    fn each_match(
+        &mut self,
+        row: usize,
+        text: &[u8],
+        all: bool,
+        mut visit: impl FnMut(Range<usize>, &CaptureLocations) -> Result<()>,
+    ) -> Result<()> {
+        let needs_groups = self.options.group > 0;
+        let ((regex, groups), haystack, mut from) = (self.regex(row)?, as_str(text), 0);
+        while from <= text.len() {
+            check_if_long(text)?;
+            let found = if needs_groups {
+                regex.captures_read_at(groups, haystack, from)
+            } else {
+                regex.find_at(haystack, from)
+            };
+            let Some(found) = found else { break };
+            visit(found.range(), groups)?;
+            from = found.end() + if found.is_empty() { byte_offset(&text[found.end()..], 1).max(1) } else { 0 };
+            if !all {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn group(index: usize, whole: &Range<usize>, groups: &CaptureLocations) -> Option<Range<usize>> {
+    if index == 0 { Some(whole.clone()) } else { groups.get(index).map(|(start, end)| start..end) }
+}
+
+fn bind(
+    arguments: &[Argument],
+    inputs: Vec<DType>,
+    output: DType,
+    options: Options,
+    kernel: impl Fn(&Arguments, Matcher) -> Result<Column> + Send + Sync + 'static,
+) -> Result<BoundScalar> {
+    let constant = text_literal(&arguments[1]).map(|pattern| options.compile(pattern)).transpose()?;
+    let can_fail = constant.is_none();
+    bound(inputs, output, move |call| {
+        kernel(
+            call,
+            Matcher { options, constant: constant.as_ref(), patterns: texts(call, 1), last: None, groups: None },
+        )
+    })
+    .fails_if(can_fail)
+}
+
+fn is_match(arguments: &[Argument], whole: bool) -> Result<BoundScalar> {
+    let options = Options { whole, ..Options::parse(arguments.get(2))? };
+    bind(arguments, signature(arguments, TEXTS)?, DType::Bool, options, |call, mut matcher| {
+        let text = texts(call, 0);
+        rows(call, &DType::Bool, |row| {
+            check_if_long(text.at(row))?;
+            Ok(u8::from(matcher.regex(row)?.0.is_match(text.str_at(row))))
+        })
+    })
+}
+
+fn with_group(arguments: &[Argument]) -> Result<(Vec<DType>, Options)> {
+    let inputs = signature(arguments, &[DType::String, DType::String, DType::I64, DType::String])?;
+    let Some(group @ 0..) = arguments.get(2).map_or(Some(0), integer_literal) else {
+        bail!(Type, "the group must be a constant number, from 0");
+    };
+    Ok((inputs, Options { group: group as usize, ..Options::parse(arguments.get(3))? }))
+}
+
+fn extract(arguments: &[Argument]) -> Result<BoundScalar> {
+    let (inputs, options) = with_group(arguments)?;
+    bind(arguments, inputs, DType::String, options, move |call, mut matcher| {
+        slice_text(call, |row, text| {
+            let mut part = None;
+            matcher.each_match(row, text, false, |whole, groups| {
+                part = group(options.group, &whole, groups);
+                Ok(())
+            })?;
+            Ok(part.unwrap_or(0..0))
+        })
+    })
+}
+
+fn extract_all(arguments: &[Argument]) -> Result<BoundScalar> {
+    let (inputs, options) = with_group(arguments)?;
+    bind(arguments, inputs, list_of(DType::String), options, move |call, mut matcher| {
+        list_parts(call, |row, text, add| {
+            matcher.each_match(row, text, true, |whole, groups| add(group(options.group, &whole, groups)))
+        })
+    })
+}
+
+fn split(arguments: &[Argument]) -> Result<BoundScalar> {
+    let options = Options::parse(arguments.get(2))?;
+    bind(arguments, signature(arguments, TEXTS)?, list_of(DType::String), options, |call, mut matcher| {
+        list_parts(call, |row, text, add| {
+            let mut start = 0;
+            matcher.each_match(row, text, true, |separator, _| {
+                if separator.is_empty() && (separator.start == start || separator.start == text.len()) {
+                    return Ok(());
+                }
+                add(Some(std::mem::replace(&mut start, separator.end)..separator.start))
+            })?;
+            add(Some(start..text.len()))
+        })
+    })
+}
+
+/// A replacement as runs of plain text, each followed perhaps by a group.
+fn template(mut rest: &[u8]) -> impl Iterator<Item = (&[u8], Option<usize>)> {
+    std::iter::from_fn(move || {
+        let text = Some(rest).filter(|text| !text.is_empty())?;
+        let at = memchr::memchr(b'\\', text).unwrap_or(text.len());
+        let (plain, group, used) = match text.get(at + 1) {
+            Some(digit @ b'0'..=b'9') => (at, Some(usize::from(digit - b'0')), at + 2),
+            Some(b'\\') => (at + 1, None, at + 2),
+            _ => (text.len().min(at + 1), None, text.len().min(at + 1)),
+        };
+        rest = &text[used..];
+        Some((&text[..plain], group))
+    })
+}
+
+fn replace(arguments: &[Argument]) -> Result<BoundScalar> {
+    accept(&arguments[2], &DType::String)?;
+    let highest_group = |replacement: &[u8]| template(replacement).filter_map(|(_, group)| group).max().unwrap_or(0);
+    let constant = text_literal(&arguments[2]).map(|replacement| highest_group(replacement.as_bytes()));
+    let options = Options { group: constant.unwrap_or(0), ..Options::parse(arguments.get(3))? };
+    bind(arguments, signature(arguments, TEXTS)?, DType::String, options, move |call, mut matcher| {
+        let (text, replacement) = (texts(call, 0), texts(call, 2));
+        build_text(call, |row, out| {
+            let (text, mut done) = (text.at(row), None);
+            matcher.options.group = constant.unwrap_or_else(|| highest_group(replacement.at(row)));
+            matcher.each_match(row, text, options.global, |whole, groups| {
+                if whole.is_empty() && done == Some(whole.start) {
+                    return Ok(());
+                }
+                out.extend_from_slice(&text[done.replace(whole.end).unwrap_or(0)..whole.start])?;
+                template(replacement.at(row)).try_for_each(|(plain, index)| {
+                    out.extend_from_slice(plain)?;
+                    out.extend_from_slice(&text[index.and_then(|index| group(index, &whole, groups)).unwrap_or(0..0)])
+                })
+            })?;
+            out.extend_from_slice(&text[done.unwrap_or(0)..])
+        })
+    })
+    .with(|function| function.can_fail |= constant.is_none())
+}
