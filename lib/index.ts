@@ -1,0 +1,15 @@
+export type { AsyncTable } from './async-table.js';
+export type { Contents, ContentStream } from './contents.js';
+export { Context, type ContextOptions } from './context.js';
+export { type ErrorCode, PilasterError } from './errors.js';
+export { col, count, Expr, expr, interval, lit, when } from './expr.js';
+export type { Case, Expression, FrameBounds, Operand, SortOptions, When, WindowOptions } from './expr.js';
+export type * from './files.js';
+export * from './free-functions.js';
+export { GroupBy } from './group-by.js';
+export type { PrintOptions } from './print.js';
+export { type GroupOptions, type Key, type Name, Query, type TopOptions, type Totals } from './query.js';
+export { type Buffers, Series } from './series.js';
+export { type ColumnSummary, Table } from './table.js';
+export type * from './types.js';
+export type { AsofOptions, JoinOptions, PivotOptions, Spec } from './verbs.js';

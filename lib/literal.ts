@@ -1,0 +1,53 @@
+// JavaScript values as literals and parameters.
+
+import { isBytes, isDate, isRecord, misuse, tagOf } from './arguments.js';
+import { PilasterError } from './errors.js';
+import type { WireParams, WireValue } from './wire.js';
+
+const MAX_NESTING = 128;
+
+export function wireValue(value: unknown, what: string, nesting = 0): WireValue {
+  switch (typeof value) {
+    case 'string':
+    case 'boolean':
+      return value;
+    case 'number':
+      if (Object.is(value, -0)) return { float: '-0' };
+      return Number.isFinite(value) ? value : { float: String(value) };
+    case 'bigint':
+      return { bigint: String(value) };
+  }
+  if (value === null) return null;
+  if (isDate(value)) {
+    if (Number.isNaN(value.getTime())) throw new TypeError(`${what} is an invalid Date`);
+    return { date: value.getTime() };
+  }
+  if (isBytes(value)) return { bytes: Array.from(value) };
+  const tag = tagOf(value);
+  if (tag !== 'Set' && !tag.endsWith('Array')) {
+    throw misuse(what, 'a number, bigint, string, boolean, Date, null or array', value);
+  }
+  if (nesting === MAX_NESTING) throw new PilasterError('LIMIT', `${what} is nested more than ${MAX_NESTING} deep`);
+  const items = Array.from(value as Iterable<unknown>, (item) => wireValue(item, what, nesting + 1));
+  return tag === 'Float32Array' ? { vector: items } : items;
+}
+
+/** Parameters by name. */
+export function wireParams(params: unknown): WireParams | undefined {
+  if (params === undefined) return undefined;
+  if (!isRecord(params)) throw misuse('params', 'an object', params);
+  const named: Record<string, WireValue> = Object.create(null);
+  for (const [name, value] of Object.entries(params)) {
+    if (tagOf(value) === 'AbortSignal' || (name === 'signal' && typeof value === 'object' && value && 'aborted' in value)) {
+      throw new TypeError('a signal belongs in the options, which come after the params: pass {} for no params');
+    }
+    named[name] = wireValue(value, `parameter "${name}"`);
+  }
+  return named;
+}
+
+/** Parameters by name or by position. */
+export function wireSqlParams(params: unknown): WireParams | undefined {
+  if (!Array.isArray(params)) return wireParams(params);
+  return Array.from(params, (value, index) => wireValue(value, `parameter ${index + 1}`));
+}

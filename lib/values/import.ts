@@ -1,0 +1,118 @@
+// Requests that make a table from columns or from rows.
+
+import { asFlag, asNames, asString, isRecord, misuse, tagOf } from '../arguments.js';
+import { PilasterError } from '../errors.js';
+import type { TableOptions } from '../types.js';
+import type { Request } from '../wire.js';
+import { ColumnEncoder, FieldsEncoder, Misfit } from './encoder.js';
+import type { Work } from './pace.js';
+import { ARRAYS } from './packet.js';
+import { attach, TextList } from './text-encoder.js';
+
+export const TABLE_OPTIONS = ['type', 'dates', 'nanAsNull'];
+
+const CHUNK_ROWS = 16_384;
+
+const DTYPES = new Map(Object.entries(ARRAYS).map(([dtype, Type]) => [Type.name, dtype])).set('Uint8ClampedArray', 'u8');
+
+/** The dtype that the `type` option asks floats to be stored in. */
+export function floatType(type: unknown): 'f32' | 'f64' | undefined {
+  const name = typeof type === 'function' ? type.name : undefined;
+  if (name === 'Float32Array') return 'f32';
+  if (name === 'Float64Array') return 'f64';
+  if (type !== undefined) throw misuse('type', 'Float32Array or Float64Array', type);
+  return undefined;
+}
+
+function request(length: number, columns: object[], buffers: Uint8Array[], options: TableOptions): Request {
+  const floats = floatType(options.type);
+  const dates = asNames(options.dates ?? [], 'each of dates');
+  const nanAsNull = asFlag(options.nanAsNull, 'nanAsNull');
+  return { action: { import: { length, columns, floats, dates, nanAsNull } }, buffers };
+}
+
+export function* importRows(input: unknown, options: TableOptions): Work<Request> {
+  if (typeof input !== 'object' || input === null || !(Symbol.iterator in input)) {
+    throw misuse('rows', 'an array of objects', input);
+  }
+  const rows: unknown[] = Array.isArray(input) ? input : Array.from(input as Iterable<unknown>);
+  const { length } = rows;
+  const fields = new FieldsEncoder('', length, 0);
+  for (let start = 0; start < length; start += CHUNK_ROWS) {
+    setRows(fields, rows, start, Math.min(length, start + CHUNK_ROWS));
+    yield;
+  }
+  const buffers: Uint8Array[] = [];
+  return request(length, fields.finish(length, buffers), buffers, options);
+}
+
+function setRows(fields: FieldsEncoder, rows: unknown[], start: number, end: number): void {
+  let row = start;
+  try {
+    for (; row < end; row++) {
+      const object = rows[row];
+      if (typeof object !== 'object' || object === null || Array.isArray(object)) {
+        throw misuse(`row ${row}`, 'an object', object);
+      }
+      fields.set(row, object as Record<string, unknown>);
+    }
+  } catch (error) {
+    throw error instanceof Misfit ? error.at(row) : error;
+  }
+}
+
+export function* importColumns(input: unknown, options: TableOptions): Work<Request> {
+  if (!isRecord(input)) throw misuse('columns', 'an object of arrays (tableFromRows takes rows)', input);
+  const buffers: Uint8Array[] = [];
+  const columns: object[] = [];
+  let first: { name: string; length: number } | undefined;
+  for (const [name, values] of Object.entries(input)) {
+    const { length, column } = yield* encodeColumn(name, values, buffers);
+    first ??= { name, length };
+    if (length !== first.length) {
+      const lengths = `column "${name}" has ${length} values, but "${first.name}" has ${first.length}`;
+      throw new PilasterError('BAD_INPUT', `${lengths}; all columns must be equally long`);
+    }
+    columns.push([name, column]);
+  }
+  return request(first?.length ?? 0, columns, buffers, options);
+}
+
+function typed(values: unknown, buffers: Uint8Array[]): { dtype: string; buffer: number } | undefined {
+  const dtype = DTYPES.get(tagOf(values));
+  return dtype === undefined ? undefined : { dtype, buffer: attach(buffers, values as ArrayBufferView) };
+}
+
+function* encodeColumn(name: string, input: unknown, buffers: Uint8Array[]): Work<{ length: number; column: object }> {
+  if (Array.isArray(input)) {
+    const { length } = input;
+    const encoder = new ColumnEncoder(name, name, length, 0);
+    for (let start = 0; start < length; start += CHUNK_ROWS) {
+      setValues(encoder, input, start, Math.min(length, start + CHUNK_ROWS));
+      yield;
+    }
+    return { length, column: encoder.finish(length, buffers) };
+  }
+  const { values, codes, labels, validity: mask } = isRecord(input) ? input : { values: input };
+  const validity = mask ? attach(buffers, Uint8Array.from(mask as ArrayLike<number>)) : undefined;
+  // As floats, codes that are not whole numbers stay visible to the engine's check.
+  const array = Array.isArray(codes) ? Float64Array.from(codes, (code: number | null) => code ?? -1) : (codes ?? values);
+  const slots = typed(array, buffers);
+  if (!slots || (codes !== undefined && !Array.isArray(labels))) {
+    throw misuse(`column "${name}"`, 'an array, a typed array or { codes, labels }', input);
+  }
+  const { length } = array as ArrayLike<unknown>;
+  if (codes === undefined) return { length, column: { validity, values: { typed: slots } } };
+  const list = new TextList(0);
+  for (const label of labels as unknown[]) list.push(asString(label, `each label of column "${name}"`));
+  return { length, column: { validity, values: { coded: { codes: slots, labels: list.finish(buffers) } } } };
+}
+
+function setValues(encoder: ColumnEncoder, values: unknown[], start: number, end: number): void {
+  let row = start;
+  try {
+    for (; row < end; row++) encoder.set(row, values[row]);
+  } catch (error) {
+    throw error instanceof Misfit ? error.at(row) : error;
+  }
+}
