@@ -16,7 +16,7 @@ use crate::query::Query;
 use crate::run::Run;
 use crate::sources::Addressed;
 use crate::values::{Forms, Import};
-use crate::{Reader, Reply, Resource};
+use crate::{Reader, Reply, Resource, statement};
 
 /// Work on more values than this leaves the engine thread to other requests.
 const INLINE_VALUES: usize = 1 << 18;
@@ -57,6 +57,14 @@ enum Action {
     /// The next table of the first input, which is a stream.
     Next,
     Import(Import),
+    Execute {
+        text: String,
+        #[serde(default)]
+        params: Value,
+    },
+    /// Gives the query this name in the catalog.
+    Register(String),
+    TableNames,
 }
 
 pub(crate) async fn perform(run: &Run, json: &str, inputs: Vec<Resource>, buffers: Vec<Buffer>) -> Result<Reply> {
@@ -81,6 +89,16 @@ pub(crate) async fn perform(run: &Run, json: &str, inputs: Vec<Resource>, buffer
             make_room(run, buffers.iter().map(|buffer| buffer.len() / 8).sum()).await;
             held(import.table(&buffers)?)?
         }
+        Action::Execute { text, params } => {
+            let rows = statement::execute(run, &text, &fluent::params(run.library(), &params)?).await?;
+            rows.map(held).transpose()?.unwrap_or_default()
+        }
+        Action::Register(name) => {
+            let query = Query::parse(run, body.query, inputs, joined(buffers)?)?;
+            statement::register(run, &name, query.into_contents()).await?;
+            Reply::default()
+        }
+        Action::TableNames => text(&run.session.catalog.snapshot().names()),
         action => on_query(run, action, Query::new(run, body.query, inputs, joined(buffers)?).await?).await?,
     };
     Ok(with_notices(reply, &run.sources.take_notices()))

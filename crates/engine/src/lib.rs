@@ -9,12 +9,14 @@
 
 mod actions;
 mod batches;
+mod catalog;
 mod query;
 mod reference;
 mod request;
 mod run;
 mod session;
 mod sources;
+mod statement;
 mod values;
 
 pub use reference::function_reference;

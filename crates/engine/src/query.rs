@@ -11,19 +11,39 @@ use pilaster_plan::builder::{Builder, Relation};
 use serde::Deserialize;
 
 use crate::Resource;
+use crate::catalog::{Contents, Snapshot, View};
 use crate::run::Run;
 use crate::sources::Reading;
+use crate::statement::Select;
 
 pub(crate) struct Query {
     steps: fluent::Query,
     inputs: Vec<Resource>,
     bytes: Option<Buffer>,
+    selects: Vec<Select>,
+    catalog: Snapshot,
 }
 
 impl Query {
+    /// Its SQL has no catalog yet.
+    pub fn parse(run: &Run, steps: fluent::Query, inputs: Vec<Resource>, bytes: Option<Buffer>) -> Result<Query> {
+        let select = |sql: &Sql| Select::parse(&sql.text, fluent::params(run.library(), &sql.params)?);
+        let selects = steps.selects().map(select).collect::<Result<_>>()?;
+        Ok(Query { steps, inputs, bytes, selects, catalog: Snapshot::default() })
+    }
+
+    /// What the catalog holds for it: its table, or else a view.
+    pub fn into_contents(self) -> Contents {
+        match self.as_table() {
+            Some(table) => Contents::Table(table.clone().into()),
+            None => Contents::View(Box::new(self)),
+        }
+    }
+
     /// Waits for earlier statements that write to the tables which its SQL names.
-    pub async fn new(_run: &Run, steps: fluent::Query, inputs: Vec<Resource>, bytes: Option<Buffer>) -> Result<Query> {
-        Ok(Query { steps, inputs, bytes })
+    pub async fn new(run: &Run, steps: fluent::Query, inputs: Vec<Resource>, bytes: Option<Buffer>) -> Result<Query> {
+        let query = Query::parse(run, steps, inputs, bytes)?;
+        Ok(Query { catalog: Select::catalog(run, &query.selects).await?, ..query })
     }
 
     /// The table, if the query is nothing but one.
@@ -32,11 +52,14 @@ impl Query {
     }
 
     pub fn plan(&self, run: &Run) -> Result<Plan> {
-        self.build(run, true)
+        self.build(run, &self.catalog, true)
     }
 
-    fn build(&self, run: &Run, has_listeners: bool) -> Result<Plan> {
-        Ok(self.steps.build(Builder::new(run.library()), &Binding { query: self, run, has_listeners })?.finish())
+    fn build(&self, run: &Run, catalog: &Snapshot, has_listeners: bool) -> Result<Plan> {
+        Ok(self
+            .steps
+            .build(Builder::new(run.library()), &Binding { query: self, run, catalog, has_listeners })?
+            .finish())
     }
 
     pub async fn collect(&self, run: &Run) -> Result<Table> {
@@ -47,9 +70,16 @@ impl Query {
     }
 }
 
+impl View for Query {
+    fn plan(&self, run: &Run, catalog: &Snapshot) -> Result<Plan> {
+        self.build(run, catalog, false)
+    }
+}
+
 struct Binding<'a> {
     query: &'a Query,
     run: &'a Run,
+    catalog: &'a Snapshot,
     has_listeners: bool,
 }
 
@@ -65,7 +95,8 @@ impl Origins for Binding<'_> {
         self.run.open(reading, listener, self.query.bytes.as_ref()).map(Relation::scan)
     }
 
-    fn select(&self, _: usize, _: &Sql, _: Vec<Relation>) -> Result<Relation> {
-        Err(error!(Unsupported, "SQL is not part of this build"))
+    fn select(&self, position: usize, sql: &Sql, tables: Vec<Relation>) -> Result<Relation> {
+        let tables: Vec<_> = sql.names.iter().cloned().zip(tables.into_iter().map(Relation::finish)).collect();
+        self.query.selects[position].bind(self.run, self.catalog, &tables)
     }
 }

@@ -10,6 +10,7 @@ use pilaster_data::{BLOCK_ROWS, Buffer, Result, error};
 use pilaster_exec::JobOptions;
 use serde::Deserialize;
 
+use crate::catalog::Catalog;
 use crate::run::Run;
 use crate::{Control, Reply, Request, actions};
 
@@ -27,6 +28,7 @@ pub struct Session {
     /// The folders that SQL text may read and write.
     pub(crate) allow_files: Vec<PathBuf>,
     pub(crate) optimize: bool,
+    pub(crate) catalog: Catalog,
     budget: Arc<Budget>,
     threads: usize,
     block_rows: usize,
@@ -42,6 +44,7 @@ impl Session {
         Ok(Session {
             allow_files: allow_files.map_err(|cause| error!(Io, "allowFiles: {cause}"))?,
             optimize: settings.optimize,
+            catalog: Catalog::default(),
             budget: Arc::new(Budget::new(settings.memory_limit.unwrap_or(usize::MAX))),
             threads: settings.threads.map_or(cores, |threads| threads.min(cores.max(64))),
             block_rows: settings.block_rows.map_or(BLOCK_ROWS, |rows| rows.min(BLOCK_ROWS)),
