@@ -57,6 +57,7 @@ impl<'q> Planner<'q> {
             "now" | "current_timestamp" | "get_current_timestamp" if bare => return Ok(now()),
             "current_date" | "today" if bare => return Ok(now().cast(DType::Date)),
             "grouping" | "grouping_id" => "grouping",
+            "struct_pack" => "makeStruct",
             "unnest" => return Err(unsupported("unnest inside another expression")),
             "percentile_cont" | "percentile_disc" | "mode" if !within_group.is_empty() => ordered_set(name, &mut call)?,
             _ => self.function_name(name)?,

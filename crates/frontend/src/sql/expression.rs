@@ -31,7 +31,7 @@ fn operator(op: &Op) -> Result<(&'static str, bool)> {
         Op::BitwiseOr => "bitOr",
         Op::PGBitwiseShiftLeft => "shiftLeft",
         Op::PGBitwiseShiftRight => "shiftRight",
-        Op::PGRegexMatch | Op::PGRegexNotMatch => "regexFullMatch",
+        Op::PGRegexMatch | Op::PGRegexNotMatch => "regexMatch",
         Op::PGLikeMatch | Op::PGNotLikeMatch => "like",
         Op::PGILikeMatch | Op::PGNotILikeMatch => "ilike",
         other => return Err(unsupported(format_args!("the operator {other}"))),

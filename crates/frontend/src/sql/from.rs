@@ -22,6 +22,26 @@ fn aliased(relation: Relation, alias: &Option<ast::TableAlias>, default: Option<
     renamed(relation, name, &columns)
 }
 
+/// The arguments and alias of an `unnest` in FROM.
+type Unnest<'q> = (&'q [ast::FunctionArg], &'q Option<ast::TableAlias>);
+
+fn as_unnest(factor: &TableFactor) -> Option<Unnest<'_>> {
+    let (name, unnest) = match factor {
+        TableFactor::Table {
+            name,
+            alias,
+            args: Some(ast::TableFunctionArgs { args, settings: None }),
+            with_ordinality: false,
+            sample: None,
+            with_hints,
+            ..
+        } if with_hints.is_empty() => (name, (&args[..], alias)),
+        TableFactor::Function { lateral: _, name, args, with_ordinality: false, alias } => (name, (&args[..], alias)),
+        _ => return None,
+    };
+    plain_name(name).is_ok_and(|name| name.value.eq_ignore_ascii_case("unnest")).then_some(unnest)
+}
+
 impl<'q> Planner<'q> {
     pub fn from(&self, items: &'q [ast::TableWithJoins], outer: Option<&Outer>) -> Result<Relation> {
         let Some((first, others)) = items.split_first() else { return Ok(Relation::unit()) };
@@ -31,7 +51,12 @@ impl<'q> Planner<'q> {
         let mut left = self.joined(first, outer)?;
         for item in others {
             left = match &item.relation {
-                TableFactor::UNNEST { .. } if item.joins.is_empty() => self.unnest(left, &item.relation, outer)?,
+                factor
+                    if item.joins.is_empty()
+                        && let Some(unnest) = as_unnest(factor) =>
+                {
+                    self.unnest(left, unnest, outer)?
+                }
                 _ => {
                     let right = self.joined(item, Some(&Outer::new(&left.scope, outer)))?;
                     left.join_on(self.builder(outer), right, JoinKind::Inner, None)?
@@ -49,8 +74,8 @@ impl<'q> Planner<'q> {
     fn join(&self, left: Relation, join: &'q ast::Join, outer: Option<&Outer>) -> Result<Relation> {
         let ast::Join { relation, global: is_asof, join_operator } = join;
         let (kind, constraint) = match join_operator {
-            JoinOperator::CrossJoin(JoinConstraint::None) if matches!(relation, TableFactor::UNNEST { .. }) => {
-                return self.unnest(left, relation, outer);
+            JoinOperator::CrossJoin(JoinConstraint::None) if let Some(unnest) = as_unnest(relation) => {
+                return self.unnest(left, unnest, outer);
             }
             JoinOperator::Join(on) | JoinOperator::Inner(on) | JoinOperator::CrossJoin(on) => (JoinKind::Inner, on),
             JoinOperator::Left(on) | JoinOperator::LeftOuter(on) => (JoinKind::Left, on),
@@ -96,6 +121,7 @@ impl<'q> Planner<'q> {
 
     fn factor(&self, factor: &'q TableFactor, outer: Option<&Outer>) -> Result<Relation> {
         self.nested(|| match factor {
+            _ if let Some(unnest) = as_unnest(factor) => self.unnest(Relation::unit(), unnest, outer),
             TableFactor::Table {
                 name,
                 alias,
@@ -135,7 +161,6 @@ impl<'q> Planner<'q> {
             TableFactor::NestedJoin { table_with_joins, alias } => {
                 Ok(with_distinct_names(aliased(self.joined(table_with_joins, outer)?, alias, None)?))
             }
-            TableFactor::UNNEST { .. } => self.unnest(Relation::unit(), factor, outer),
             TableFactor::Pivot { table, aggregate_functions, value_column, value_source, default_on_null, alias } => {
                 let (ast::PivotValueSource::List(labels), [on], None) =
                     (value_source, &value_column[..], default_on_null)
@@ -184,18 +209,10 @@ impl<'q> Planner<'q> {
     }
 
     /// Adds a list's items to the rows on its left.
-    fn unnest(&self, left: Relation, factor: &'q TableFactor, outer: Option<&Outer>) -> Result<Relation> {
-        let TableFactor::UNNEST {
-            alias,
-            array_exprs,
-            with_offset: false,
-            with_offset_alias: None,
-            with_ordinality: false,
-        } = factor
-        else {
-            return Err(unsupported(factor));
+    fn unnest(&self, left: Relation, (arguments, alias): Unnest<'q>, outer: Option<&Outer>) -> Result<Relation> {
+        let [ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(list))] = arguments else {
+            return Err(unsupported("an unnest of anything but one list"));
         };
-        let [list] = &array_exprs[..] else { return Err(unsupported("an unnest of several lists")) };
         let builder = self.builder(outer);
         let mut binder = Binder::new(builder, &left.scope);
         let list = binder.value(&self.term(list)?)?;

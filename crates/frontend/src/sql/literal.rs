@@ -18,7 +18,6 @@ impl<'q> Planner<'q> {
         let term = match value {
             Value::Number(digits, false) => number(digits),
             Value::SingleQuotedString(text)
-            | Value::EscapedStringLiteral(text)
             | Value::UnicodeStringLiteral(text)
             | Value::NationalStringLiteral(text)
             | Value::DollarQuotedString(ast::DollarQuotedString { value: text, .. }) => Ok(Term::text(text.as_str())),

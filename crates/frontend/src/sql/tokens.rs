@@ -1,5 +1,6 @@
 //! Tokens, checked against the limits and respelled where sqlparser lacks a form.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use pilaster_data::{Error, MAX_DEPTH, Result, error};
@@ -70,6 +71,7 @@ pub(super) fn tokenize(text: &Arc<str>) -> Result<(Vec<TokenWithSpan>, usize)> {
             {
                 next.token = Token::Caret;
             }
+            Token::EscapedStringLiteral(text) => next.token = Token::SingleQuotedString(std::mem::take(text)),
             Token::Placeholder(name) => {
                 if name == "?" {
                     *name = format!("${}", parameters + 1);
@@ -97,5 +99,62 @@ pub(super) fn tokenize(text: &Arc<str>) -> Result<(Vec<TokenWithSpan>, usize)> {
         }
         tokens.push(next);
     }
-    Ok((tokens, parameters))
+    Ok((with_implied_selects(tokens), parameters))
+}
+
+/// How far the query within one pair of brackets has come.
+#[derive(Clone, Copy)]
+enum Stage {
+    /// A FROM here would begin the query.
+    Start,
+    /// The FROM at this position began it, and no SELECT has followed.
+    FromFirst(usize),
+    Other,
+}
+
+/// Puts `SELECT *` before each query that starts with FROM and selects nothing, since the parser ends those at once.
+fn with_implied_selects(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let (mut stage, mut outside, mut ended) = (Stage::Start, Vec::new(), Vec::new());
+    for (position, token) in tokens.iter().enumerate() {
+        stage = match (&token.token, keyword(Some(token)), stage) {
+            (Token::LParen, ..) => {
+                outside.push(stage);
+                let is_query = matches!(keyword(tokens.get(position + 1)), Keyword::FROM | Keyword::WITH)
+                    && keyword(tokens[..position].last()) != Keyword::TRIM;
+                if is_query { Stage::Start } else { Stage::Other }
+            }
+            (Token::RParen, ..) => {
+                ended.push(stage);
+                outside.pop().unwrap_or(Stage::Other)
+            }
+            (Token::SemiColon, ..) | (_, Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT, _) => {
+                ended.push(stage);
+                Stage::Start
+            }
+            (_, Keyword::FROM, Stage::Start) => Stage::FromFirst(position),
+            (_, Keyword::SELECT, _) => Stage::Other,
+            (_, Keyword::DELETE | Keyword::UPDATE | Keyword::COPY | Keyword::SHOW, Stage::Start) => Stage::Other,
+            (_, Keyword::DISTINCT, Stage::Start)
+                if matches!(keyword(tokens[..position].last()), Keyword::IS | Keyword::NOT) =>
+            {
+                Stage::Other
+            }
+            _ => stage,
+        };
+        ended.pop_if(|stage| !matches!(stage, Stage::FromFirst(_)));
+    }
+    let start = |stage| if let Stage::FromFirst(position) = stage { Some(position) } else { None };
+    let starts: BTreeSet<usize> = ended.into_iter().chain([stage]).filter_map(start).collect();
+    if starts.is_empty() {
+        return tokens;
+    }
+    let mut completed = Vec::with_capacity(tokens.len() + 2 * starts.len());
+    for (position, token) in tokens.into_iter().enumerate() {
+        if starts.contains(&position) {
+            completed
+                .extend([Token::make_keyword("SELECT"), Token::Mul].map(|added| TokenWithSpan::new(added, token.span)));
+        }
+        completed.push(token);
+    }
+    completed
 }
