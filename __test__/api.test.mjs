@@ -42,28 +42,60 @@ test('a condition is an Expr or text with params', () => {
 });
 
 test('literals keep their values', () => {
-  const literals = [null, true, -0, NaN, -Infinity, 0.1, 2 ** 53, 2n ** 64n, 'é', new Date(-1), new Uint8Array([7]), [1, null]];
-  for (const value of [...literals, new Float32Array([1, 2])]) assert.deepEqual(sales.select({ v: lit(value) }).toRows(1), [{ v: value }]);
+  const literals = [
+    null,
+    true,
+    -0,
+    NaN,
+    -Infinity,
+    0.1,
+    2 ** 53,
+    2n ** 64n,
+    'é',
+    new Date(-1),
+    new Uint8Array([7]),
+    [1, null],
+  ];
+  for (const value of [...literals, new Float32Array([1, 2])])
+    assert.deepEqual(sales.select({ v: lit(value) }).toRows(1), [{ v: value }]);
 });
 
 test('queries are immutable, and can be branched and rerun', () => {
   const base = sales.filter('qty > 2');
-  assert.deepEqual([values(base.head(1)), values(base.tail(1)), values(base), values(base)], [[3], [5], [3, 4, 5], [3, 4, 5]]);
+  assert.deepEqual(
+    [values(base.head(1)), values(base.tail(1)), values(base), values(base)],
+    [[3], [5], [3, 4, 5], [3, 4, 5]],
+  );
 });
 
 test('select, derive, drop and rename', () => {
-  assert.deepEqual(sales.select('QTY', [col('id').alias('n')], { twice: 'qty * 2' }).toRows(1), [{ qty: 1, n: 1, twice: 2 }]);
-  assert.deepEqual(sales.derive('qty', 'qty + n', { n: 1 }).derive({ x: col('qty') }).drop('region', ['price']).toRows(1), [
-    { id: 1, qty: 2, x: 2 },
+  assert.deepEqual(sales.select('QTY', [col('id').alias('n')], { twice: 'qty * 2' }).toRows(1), [
+    { qty: 1, n: 1, twice: 2 },
   ]);
-  assert.deepEqual(sales.rename({ id: 'qty', qty: 'id' }).rename('price', 'cost').columnNames, ['qty', 'region', 'cost', 'id']);
+  assert.deepEqual(
+    sales
+      .derive('qty', 'qty + n', { n: 1 })
+      .derive({ x: col('qty') })
+      .drop('region', ['price'])
+      .toRows(1),
+    [{ id: 1, qty: 2, x: 2 }],
+  );
+  assert.deepEqual(sales.rename({ id: 'qty', qty: 'id' }).rename('price', 'cost').columnNames, [
+    'qty',
+    'region',
+    'cost',
+    'id',
+  ]);
   assert.deepEqual(sales.derive('half', 'qty / 2').select('half', 'region').schema, { half: 'f64', region: 'string' });
   assert.equal(ctx.table({ 'Q1-Q2': [3], Q1: [1], Q2: [1] }).sum('Q1-Q2'), 3);
 });
 
 test('sort, top and slices', () => {
   assert.deepEqual(values(sales.sort('-price')), [4, 2, 5, 1, 3]);
-  assert.deepEqual(values(sales.sort(['region', col('id')], { descending: [false, true], nullsFirst: true })), [4, 5, 2, 3, 1]);
+  assert.deepEqual(
+    values(sales.sort(['region', col('id')], { descending: [false, true], nullsFirst: true })),
+    [4, 5, 2, 3, 1],
+  );
   assert.deepEqual(sales.top(2, '-price * qty', { columns: ['id'] }).toRows(), [{ id: 4 }, { id: 5 }]);
   for (const range of [[], [1], [1, 3], [-2], [1, -1], [-3, -1], [-3, 3], [4, 2], [9]]) {
     assert.deepEqual(values(sales.slice(...range)), [1, 2, 3, 4, 5].slice(...range), String(range));
@@ -72,7 +104,10 @@ test('sort, top and slices', () => {
 
 test('distinct and concat', () => {
   assert.deepEqual(values(sales.distinct('region')), [1, 2, 4]);
-  assert.deepEqual(values(sales.tail(1).concat(sales.head(1).select('qty', 'price', 'region', 'id'), [sales.slice(2, 3)])), [5, 1, 3]);
+  assert.deepEqual(
+    values(sales.tail(1).concat(sales.head(1).select('qty', 'price', 'region', 'id'), [sales.slice(2, 3)])),
+    [5, 1, 3],
+  );
   let all = sales;
   for (let more = 0; more < 6000; more++) all = all.concat(sales);
   assert.equal(all.count(), 30_005);
@@ -84,12 +119,19 @@ test('groups and totals', async () => {
     { region: 'US', revenue: 11.5 },
     { region: null, revenue: 161 },
   ]);
-  assert.deepEqual(sales.groupBy(['region'], { ordered: false }).agg(col('price').sum(), count()).columnNames, ['region', 'price_sum', 'count']);
+  assert.deepEqual(sales.groupBy(['region'], { ordered: false }).agg(col('price').sum(), count()).columnNames, [
+    'region',
+    'price_sum',
+    'count',
+  ]);
   assert.deepEqual(sales.agg(col('qty').max(), col('qty').min().alias('least')), { qty_max: 5, least: 1 });
   const totals = [15, 3, 10.5, 'US', 5, 4, 2, null];
   const calls = [['sum', 'qty'], ['mean', 'qty'], ['min', 'price'], ['max', 'region'], ['count'], ['count', 'price']];
   calls.push(['count', 'qty > n', { n: 3 }], ['sum', when('qty > 9').then(1)]);
-  assert.deepEqual(calls.map(([name, ...rest]) => sales[name](...rest)), totals);
+  assert.deepEqual(
+    calls.map(([name, ...rest]) => sales[name](...rest)),
+    totals,
+  );
   assert.deepEqual(await Promise.all(calls.map(([name, ...rest]) => sales[`${name}Async`](...rest))), totals);
 });
 
@@ -110,8 +152,22 @@ test('when, windows and intervals', () => {
   assert.deepEqual(values(sales.derive('size', size), 'size'), ['small', 'EU', 'US', 'large', 'large']);
   const over = (value) => values(sales.derive('v', value), 'v');
   assert.deepEqual(over(rowNumber().over({ partitionBy: 'region', orderBy: '-qty' })), [2, 2, 1, 1, 1]);
-  assert.deepEqual(over(col('qty').sum().over({ orderBy: 'id', frame: { rows: [-1, 0] } })), [1, 3, 5, 7, 9]);
-  assert.deepEqual(over(col('qty').sum().over({ orderBy: 'id', frame: { range: [1, null] } })), [14, 12, 9, 5, null]);
+  assert.deepEqual(
+    over(
+      col('qty')
+        .sum()
+        .over({ orderBy: 'id', frame: { rows: [-1, 0] } }),
+    ),
+    [1, 3, 5, 7, 9],
+  );
+  assert.deepEqual(
+    over(
+      col('qty')
+        .sum()
+        .over({ orderBy: 'id', frame: { range: [1, null] } }),
+    ),
+    [14, 12, 9, 5, null],
+  );
   assert.deepEqual(ctx.table({ at: [new Date(0)] }).max(col('at').add(interval('30 minutes'))), new Date(1_800_000));
 });
 
@@ -119,8 +175,15 @@ test('joins', () => {
   const regions = ctx.table({ region: ['EU', 'APAC'], qty: [3, 9] });
   const joined = (options) => sales.select('id', 'region', 'qty').join(regions.filter('true'), options);
   assert.deepEqual(joined({ on: 'region' }).toRows(1), [{ id: 2, region: 'EU', qty: 2, qty_right: 3 }]);
-  const expected = { left: [1, 2, 3, 4, 5], right: [2, 5, null], full: [1, 2, 3, 4, 5, null], semi: [2, 5], anti: [1, 3, 4] };
-  for (const [how, ids] of Object.entries(expected)) assert.deepEqual(values(joined({ on: ['region'], how })), ids, how);
+  const expected = {
+    left: [1, 2, 3, 4, 5],
+    right: [2, 5, null],
+    full: [1, 2, 3, 4, 5, null],
+    semi: [2, 5],
+    anti: [1, 3, 4],
+  };
+  for (const [how, ids] of Object.entries(expected))
+    assert.deepEqual(values(joined({ on: ['region'], how })), ids, how);
   assert.equal(joined({ how: 'cross' }).count(), 10);
   assert.deepEqual(values(joined({ leftOn: 'id * 3', rightOn: 'qty' })), [1, 3]);
   assert.deepEqual(values(joined({ on: 'region', suffix: '2', where: 'qty > qty2 + n', params: { n: 1 } })), [5]);
@@ -129,7 +192,13 @@ test('joins', () => {
 
   const marks = ctx.table({ id: [2, 4], mark: ['b', 'd'] });
   assert.deepEqual(values(sales.joinAsof(marks, { on: 'id' }), 'mark'), [null, 'b', 'b', 'd', 'd']);
-  assert.deepEqual(values(sales.joinAsof(marks, { on: 'id', direction: 'forward', tolerance: 0 }), 'mark'), [null, 'b', null, 'd', null]);
+  assert.deepEqual(values(sales.joinAsof(marks, { on: 'id', direction: 'forward', tolerance: 0 }), 'mark'), [
+    null,
+    'b',
+    null,
+    'd',
+    null,
+  ]);
 });
 
 test('reshaping', () => {
@@ -146,8 +215,13 @@ test('batches come in order, and leaving early stops the work', async () => {
   const local = new Context();
   const numbers = local.table({ n: Int32Array.from({ length: 10_000 }, (_, n) => n) });
   const seen = [];
-  for await (const batch of numbers.filter('n % 2 == 0').batches({ rows: 2000 })) seen.push([batch.length, batch.col('n').get(0)]);
-  assert.deepEqual(seen, [[2000, 0], [2000, 4000], [1000, 8000]]);
+  for await (const batch of numbers.filter('n % 2 == 0').batches({ rows: 2000 }))
+    seen.push([batch.length, batch.col('n').get(0)]);
+  assert.deepEqual(seen, [
+    [2000, 0],
+    [2000, 4000],
+    [1000, 8000],
+  ]);
 
   const endless = numbers.join(numbers, { how: 'cross' }).join(numbers, { how: 'cross', suffix: '3' });
   for await (const batch of endless.batches({ rows: 10 })) {
@@ -183,7 +257,9 @@ test('a late row changes the type for every kind of plan', async () => {
   assert.equal(scan.count('blank > 4'), 1);
   assert.equal((await scan.batches().next()).value.schema.n, 'string');
   const fractions = [];
-  await ctx.writeCsv(scan.filter('length(n) > 1'), join(folder, 'out.csv'), { onProgress: (done) => fractions.push(done) });
+  await ctx.writeCsv(scan.filter('length(n) > 1'), join(folder, 'out.csv'), {
+    onProgress: (done) => fractions.push(done),
+  });
   assert.deepEqual(ctx.readCsvSync(join(folder, 'out.csv')).toRows(), [{ n: '007', blank: 5 }]);
   assert.deepEqual([fractions, fractions.at(-1)], [fractions.toSorted(), 1]);
 });
@@ -214,7 +290,10 @@ test('SQL takes tables, views and parameters', async () => {
   assert.deepEqual(total.toRows(), [{ n: 9 }]);
   await inserted;
   assert.deepEqual(local.executeSync('SELECT * FROM t').col('n').data, new Int32Array([1, 2, 3, 5]));
-  assert.equal(local.sql('SELECT * FROM x JOIN t USING (n)', {}, { tables: { x: local.table({ n: [5] }) } }).count(), 1);
+  assert.equal(
+    local.sql('SELECT * FROM x JOIN t USING (n)', {}, { tables: { x: local.table({ n: [5] }) } }).count(),
+    1,
+  );
 });
 
 test('explain shows the plan', () => {
@@ -224,9 +303,21 @@ test('explain shows the plan', () => {
 
 test('tables print aligned, with control characters escaped', () => {
   const table = ctx.table({ name: ['日本', 'a\n\u001b', null], x: [0.1 + 0.2, 100, null] });
-  const lines = ['name          x', 'string      f64', '─────────  ────', '日本        0.3', 'a\\n\\u001b   100', 'null       null'];
+  const lines = [
+    'name          x',
+    'string      f64',
+    '─────────  ────',
+    '日本        0.3',
+    'a\\n\\u001b   100',
+    'null       null',
+  ];
   assert.equal(inspect(table), [...lines, '3 rows, 2 columns'].join('\n'));
   const cut = sales.toString({ maxRows: 2, maxWidth: 12 });
-  assert.deepEqual(cut.split('\n').slice(3), ['  1  US', '  …  …', '  5  EU', '5 rows, 4 columns; not shown: price, qty']);
+  assert.deepEqual(cut.split('\n').slice(3), [
+    '  1  US',
+    '  …  …',
+    '  5  EU',
+    '5 rows, 4 columns; not shown: price, qty',
+  ]);
   assert.equal(inspect(sales.col('qty')), 'Series "qty" (i32, 5 rows) [ 1, 2, 3, 4, 5 ]');
 });

@@ -27,22 +27,28 @@ test('dispose frees memory, and harms no other table', async () => {
 });
 
 test('destroy rejects pending calls, and leaves .data valid', () =>
-  runsQuietly(async ({ Context, assert }) => {
-    const ctx = new Context();
-    const table = ctx.table({ n: Float64Array.from({ length: 100_000 }, (_, n) => n) });
-    const { data } = table.col('n');
-    const endless = table.join(table, { how: 'cross' }).filter('n * n_right < 0');
-    const pending = [endless.countAsync(), endless.batches().next(), table.toRowsAsync(), ctx.execute('SELECT 1')];
-    ctx.destroy();
-    ctx[Symbol.dispose]();
-    const outcomes = await Promise.allSettled(pending);
-    assert.deepEqual(outcomes.map(({ reason }) => reason?.code), Array(4).fill('DISPOSED'));
-    assert.throws(() => table.count(), { code: 'DISPOSED' });
-    assert.equal(ctx.memoryUsage, 0);
-    globalThis.gc();
-    new Context().table({ n: new Float64Array(100_000).fill(-1) });
-    assert.equal(data[99_999], 99_999);
-  }, ['--expose-gc']));
+  runsQuietly(
+    async ({ Context, assert }) => {
+      const ctx = new Context();
+      const table = ctx.table({ n: Float64Array.from({ length: 100_000 }, (_, n) => n) });
+      const { data } = table.col('n');
+      const endless = table.join(table, { how: 'cross' }).filter('n * n_right < 0');
+      const pending = [endless.countAsync(), endless.batches().next(), table.toRowsAsync(), ctx.execute('SELECT 1')];
+      ctx.destroy();
+      ctx[Symbol.dispose]();
+      const outcomes = await Promise.allSettled(pending);
+      assert.deepEqual(
+        outcomes.map(({ reason }) => reason?.code),
+        Array(4).fill('DISPOSED'),
+      );
+      assert.throws(() => table.count(), { code: 'DISPOSED' });
+      assert.equal(ctx.memoryUsage, 0);
+      globalThis.gc();
+      new Context().table({ n: new Float64Array(100_000).fill(-1) });
+      assert.equal(data[99_999], 99_999);
+    },
+    ['--expose-gc'],
+  ));
 
 test('a synchronous loop frees the tables that it drops', () =>
   runsQuietly(({ Context, assert }) => {
@@ -65,18 +71,22 @@ test('dropped tables are collected before memory is said to run out', () =>
   }));
 
 test('dropped Contexts end their threads', { skip: process.platform !== 'linux' }, () =>
-  runsQuietly(async ({ Context, assert }) => {
-    const { readdirSync } = await import('node:fs');
-    const { setTimeout } = await import('node:timers/promises');
-    const threads = () => readdirSync('/proc/self/task').length;
-    const kept = new Context().table({ n: [1] });
-    const before = threads();
-    for (let made = 0; made < 1000; made++) assert.equal(new Context().table({ n: [made] }).sum('n'), made);
-    assert.ok(threads() < before + 500);
-    const pool = (await import('node:os')).availableParallelism();
-    while (threads() > before + pool + 2) await setTimeout(10, globalThis.gc());
-    assert.equal(kept.sum('n'), 1);
-  }, ['--expose-gc']));
+  runsQuietly(
+    async ({ Context, assert }) => {
+      const { readdirSync } = await import('node:fs');
+      const { setTimeout } = await import('node:timers/promises');
+      const threads = () => readdirSync('/proc/self/task').length;
+      const kept = new Context().table({ n: [1] });
+      const before = threads();
+      for (let made = 0; made < 1000; made++) assert.equal(new Context().table({ n: [made] }).sum('n'), made);
+      assert.ok(threads() < before + 500);
+      const pool = (await import('node:os')).availableParallelism();
+      while (threads() > before + pool + 2) await setTimeout(10, globalThis.gc());
+      assert.equal(kept.sum('n'), 1);
+    },
+    ['--expose-gc'],
+  ),
+);
 
 test('the process lives while a call is pending, and no longer', async () => {
   const { stdout } = await inChild(async ({ Context }) => {
@@ -117,7 +127,11 @@ test('exposed memory can be overwritten during a query, or detached', () =>
     const table = new Context().table({ k: Int32Array.from({ length: 200_000 }, (_, row) => row % 100) });
     const { data } = table.col('k');
     for (let round = 0; round < 4; round++) {
-      const queries = [table.groupBy('k').agg({ n: 'count()' }), table.sort('k'), table.join(table.head(9), { on: 'k', how: 'semi' })];
+      const queries = [
+        table.groupBy('k').agg({ n: 'count()' }),
+        table.sort('k'),
+        table.join(table.head(9), { on: 'k', how: 'semi' }),
+      ];
       let isOver = false;
       const outcomes = Promise.allSettled(queries.map((query) => query.collect())).finally(() => (isOver = true));
       for (let write = 1; !isOver; await new Promise(setImmediate)) {

@@ -28,7 +28,13 @@ test('plain values choose their types, and come back unchanged', () => {
     ['vector(2)', [new Float32Array([1, 2]), new Float32Array([0.5, NaN])]],
     ['list', [[1, null, 3], [], [4]]],
     ['list', [[['a'], null], [[]]]],
-    ['struct', [{ a: 1, b: { c: ['x'] } }, { a: null, b: null }]],
+    [
+      'struct',
+      [
+        { a: 1, b: { c: ['x'] } },
+        { a: null, b: null },
+      ],
+    ],
   ];
   for (const [dtype, values] of cases) {
     for (const given of [values, [null, ...values, null]]) {
@@ -36,7 +42,10 @@ test('plain values choose their types, and come back unchanged', () => {
       assert.equal(series.dtype, dtype);
       assert.deepEqual(series.toArray(), given);
       assert.deepEqual([...series], given);
-      assert.deepEqual(given.map((_, row) => series.get(row)), given);
+      assert.deepEqual(
+        given.map((_, row) => series.get(row)),
+        given,
+      );
     }
   }
 });
@@ -74,7 +83,13 @@ test('the whole column decides between numbers and bigints', () => {
 });
 
 test('decimals, dates, times and intervals', () => {
-  const table = ctx.table({ d: ['12.30'], day: ['1969-12-31'], at: ['1969-12-31T23:59:59.9999Z'], time: ['01:02:03'], span: ['1 day'] });
+  const table = ctx.table({
+    d: ['12.30'],
+    day: ['1969-12-31'],
+    at: ['1969-12-31T23:59:59.9999Z'],
+    time: ['01:02:03'],
+    span: ['1 day'],
+  });
   const cast = table.select({
     d: col('d').cast('decimal(10,2)'),
     day: col('day').cast('date'),
@@ -82,7 +97,9 @@ test('decimals, dates, times and intervals', () => {
     time: col('time').cast('time'),
     span: col('span').cast('interval'),
   });
-  assert.deepEqual(cast.toRows(), [{ d: 12.3, day: new Date(-86_400_000), at: new Date(-1), time: '01:02:03', span: 'P1D' }]);
+  assert.deepEqual(cast.toRows(), [
+    { d: 12.3, day: new Date(-86_400_000), at: new Date(-1), time: '01:02:03', span: 'P1D' },
+  ]);
   assert.equal(cast.toRows({ decimal: 'string' })[0].d, '12.30');
   assert.deepEqual(cast.collectSync().col('day').data, new Int32Array([-1]));
   assert.deepEqual(cast.collectSync().col('at').data, new BigInt64Array([-100n]));
@@ -103,7 +120,10 @@ test('text of any variety survives, across packets', async () => {
 
 test('lone surrogates become replacement characters without joining their neighbours', () => {
   const many = Array.from({ length: 5000 }, (_, at) => String(at));
-  for (const values of [['a\ud83d', '\ude00b'], [...many, 'a\ud83d', '\ude00b']]) {
+  for (const values of [
+    ['a\ud83d', '\ude00b'],
+    [...many, 'a\ud83d', '\ude00b'],
+  ]) {
     assert.deepEqual(column(values).toArray().slice(-2), ['a\ufffd', '\ufffdb']);
   }
   assert.equal(ctx.table({ v: ['\ud83d'] }).count(col('v').eq('\ud83d')), 1);
@@ -134,7 +154,8 @@ async function oddNames({ Context, assert }) {
 }
 
 test('any name is an ordinary key', () => oddNames({ Context, assert }));
-test('rows are built without code generation too', () => inChild(oddNames, ['--disallow-code-generation-from-strings']));
+test('rows are built without code generation too', () =>
+  inChild(oddNames, ['--disallow-code-generation-from-strings']));
 
 test('values from another realm are understood', () => {
   const columns = runInNewContext('({ at: [new Date(5)], n: new Float32Array([1]), o: [{ b: new Uint8Array([1]) }] })');
@@ -160,7 +181,11 @@ test('codes and labels', () => {
   assert.deepEqual(table.col('v').toArray(), ['a', null, 'a', 'b']);
   assert.deepEqual(table.groupBy('v').agg({ n: 'count()' }).toColumns().n, new Float64Array([2, 1, 1]));
   const buffers = table.col('v').buffers();
-  assert.deepEqual(buffers, { codes: new Uint32Array([0, 0, 0, 1]), labels: ['a', 'b'], validity: new Uint8Array([1, 0, 1, 1]) });
+  assert.deepEqual(buffers, {
+    codes: new Uint32Array([0, 0, 0, 1]),
+    labels: ['a', 'b'],
+    validity: new Uint8Array([1, 0, 1, 1]),
+  });
   assert.deepEqual(column(buffers).toArray(), ['a', null, 'a', 'b']);
   for (const codes of [[3], [0.5], [2 ** 32]]) {
     assert.throws(() => column({ codes, labels: ['a'] }), { code: 'BAD_INPUT', message: /row 0/ });
@@ -191,7 +216,10 @@ test('a null is never read as zero', () => {
 });
 
 test('.data is the memory that queries read', () => {
-  const table = ctx.table({ k: Int32Array.from({ length: 50_000 }, (_, row) => row % 3), flag: Array(50_000).fill(true) });
+  const table = ctx.table({
+    k: Int32Array.from({ length: 50_000 }, (_, row) => row % 3),
+    flag: Array(50_000).fill(true),
+  });
   const keys = () => table.groupBy('k').agg({ n: 'count()' }).toColumns().k;
   assert.deepEqual(keys(), new Int32Array([0, 1, 2]));
   table.col('k').data[7] = 1e9;
@@ -203,7 +231,10 @@ test('.data is the memory that queries read', () => {
 
 test('toJSON gives what JSON can hold', () => {
   const table = ctx.tableFromRows([{ big: 2n ** 60n, at: new Date(0), nested: { bytes: Buffer.from([1]) } }]);
-  assert.equal(JSON.stringify(table), '[{"big":"1152921504606846976","at":"1970-01-01T00:00:00.000Z","nested":{"bytes":[1]}}]');
+  assert.equal(
+    JSON.stringify(table),
+    '[{"big":"1152921504606846976","at":"1970-01-01T00:00:00.000Z","nested":{"bytes":[1]}}]',
+  );
 });
 
 test('async conversions let the event loop run', async () => {
@@ -225,8 +256,13 @@ test('contents come as text, bytes or streams', async () => {
   const text = 'a,b\n1,😀\n';
   const bytes = Buffer.from(text);
   const rows = [{ a: 1, b: '😀' }];
-  for (const contents of [text, bytes, new Uint8Array(bytes).buffer]) assert.deepEqual(ctx.parseCSV(contents).toRows(), rows);
-  const streams = [Readable.from(text.split('')), Readable.from(Array.from(bytes, (byte) => Buffer.of(byte))), new Blob([text]).stream()];
+  for (const contents of [text, bytes, new Uint8Array(bytes).buffer])
+    assert.deepEqual(ctx.parseCSV(contents).toRows(), rows);
+  const streams = [
+    Readable.from(text.split('')),
+    Readable.from(Array.from(bytes, (byte) => Buffer.of(byte))),
+    new Blob([text]).stream(),
+  ];
   for (const stream of streams) assert.deepEqual((await ctx.parseCSVAsync(stream)).toRows(), rows);
 
   const controller = new AbortController();

@@ -18,7 +18,11 @@ export function bytesOf(contents: unknown, format: Format): Uint8Array {
 }
 
 /** @internal */
-export async function gathered(stream: ContentStream, format: Format, signal: AbortSignal | undefined): Promise<Uint8Array[]> {
+export async function gathered(
+  stream: ContentStream,
+  format: Format,
+  signal: AbortSignal | undefined,
+): Promise<Uint8Array[]> {
   const pieces: Uint8Array[] = [];
   const iterator = stream[Symbol.asyncIterator]();
   let abort: (() => void) | undefined;
@@ -27,7 +31,6 @@ export async function gathered(stream: ContentStream, format: Format, signal: Ab
   let held = '';
   try {
     for (;;) {
-      // oxlint-disable-next-line no-await-in-loop
       const { done, value } = await new Promise<IteratorResult<string | Uint8Array>>((resolve, reject) => {
         abort = () => reject(signal?.reason);
         if (signal?.aborted) abort();

@@ -8,7 +8,16 @@ import { wireSqlParams } from './literal.js';
 import type { Reply } from './platform.js';
 import { formsOf, Query } from './query.js';
 import { Table } from './table.js';
-import type { AsyncOptions, ColumnInput, Row, RowOf, SqlParams, SyncOptions, TableOptions, ValueForms } from './types.js';
+import type {
+  AsyncOptions,
+  ColumnInput,
+  Row,
+  RowOf,
+  SqlParams,
+  SyncOptions,
+  TableOptions,
+  ValueForms,
+} from './types.js';
 import { importColumns, importRows, TABLE_OPTIONS } from './values/import.js';
 import { finish, finishAsync, type Work } from './values/pace.js';
 import { type Format, QueryNode, type Request } from './wire.js';
@@ -49,7 +58,10 @@ export class Context {
   }
 
   /** A Table with a copy of these columns. */
-  table<Columns extends Record<keyof Columns, ColumnInput>>(columns: Columns, options?: TableOptions): Table<RowOf<Columns>> {
+  table<Columns extends Record<keyof Columns, ColumnInput>>(
+    columns: Columns,
+    options?: TableOptions,
+  ): Table<RowOf<Columns>> {
     return this.#tableSync(finish(importColumns(columns, asOptions(options, TABLE_OPTIONS))));
   }
 
@@ -151,7 +163,11 @@ export class Context {
     return new Query(this.#engine, filesNode('parquet', paths, options));
   }
 
-  writeParquet<R extends object>(rows: Query<R>, path: Path, options?: ParquetWriteOptions & AsyncOptions): Promise<void> {
+  writeParquet<R extends object>(
+    rows: Query<R>,
+    path: Path,
+    options?: ParquetWriteOptions & AsyncOptions,
+  ): Promise<void> {
     return this.#write('parquet', rows, path, options);
   }
 
@@ -206,7 +222,11 @@ export class Context {
   }
 
   /** Runs any statements, and gives the last one's rows, or null if it has none. */
-  async execute<R extends object = Row>(text: string, params?: SqlParams, options?: AsyncOptions): Promise<Table<R> | null> {
+  async execute<R extends object = Row>(
+    text: string,
+    params?: SqlParams,
+    options?: AsyncOptions,
+  ): Promise<Table<R> | null> {
     return this.#tableOrNull(await this.#engine.run(script(text, params), asOptions(options, ASYNC_OPTIONS)));
   }
 
@@ -264,7 +284,9 @@ export class Context {
     const query = bytesNode(format, options);
     checkSignal(call.signal);
     const isStream = typeof contents === 'object' && contents !== null && Symbol.asyncIterator in contents;
-    const buffers = isStream ? await gathered(contents as ContentStream, format, call.signal) : [bytesOf(contents, format)];
+    const buffers = isStream
+      ? await gathered(contents as ContentStream, format, call.signal)
+      : [bytesOf(contents, format)];
     return this.#engine.tableOf(await this.#engine.run({ action: 'collect', query, buffers }, call));
   }
 

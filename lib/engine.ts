@@ -118,7 +118,8 @@ export function checkSignal(signal: AbortSignal | undefined): void {
 }
 
 function checkProgress(onProgress: unknown): void {
-  if (onProgress !== undefined && typeof onProgress !== 'function') throw misuse('onProgress', 'a function', onProgress);
+  if (onProgress !== undefined && typeof onProgress !== 'function')
+    throw misuse('onProgress', 'a function', onProgress);
 }
 
 function hasEffects({ action }: Request): boolean {

@@ -90,7 +90,10 @@ export function asPath(path: unknown): string {
  * Parts the options of the call from those of the format.
  * @internal
  */
-export function splitOptions(options: unknown, isAsync: boolean): [call: AsyncOptions, format: Record<string, unknown>] {
+export function splitOptions(
+  options: unknown,
+  isAsync: boolean,
+): [call: AsyncOptions, format: Record<string, unknown>] {
   if (options === undefined) return [{}, {}];
   if (!isRecord(options)) throw misuse('options', 'an object', options);
   const { signal, onProgress, ...format } = options;

@@ -32,7 +32,11 @@ export class GroupBy<Keys extends object = Row> {
     params?: Params,
     options?: GroupOptions & AsyncOptions,
   ): Promise<Table<Extended<Keys, Totals<S>>>>;
-  aggAsync(aggregates: Expression | readonly Expression[], params?: Params, options?: GroupOptions & AsyncOptions): Promise<Table>;
+  aggAsync(
+    aggregates: Expression | readonly Expression[],
+    params?: Params,
+    options?: GroupOptions & AsyncOptions,
+  ): Promise<Table>;
   aggAsync(...aggregates: Expression[]): Promise<Table>;
   async aggAsync(...given: unknown[]): Promise<Table<object>> {
     const [columns, options] = aggregatesOf<GroupOptions & AsyncOptions>(given);

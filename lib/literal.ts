@@ -38,7 +38,10 @@ export function wireParams(params: unknown): WireParams | undefined {
   if (!isRecord(params)) throw misuse('params', 'an object', params);
   const named: Record<string, WireValue> = Object.create(null);
   for (const [name, value] of Object.entries(params)) {
-    if (tagOf(value) === 'AbortSignal' || (name === 'signal' && typeof value === 'object' && value && 'aborted' in value)) {
+    if (
+      tagOf(value) === 'AbortSignal' ||
+      (name === 'signal' && typeof value === 'object' && value && 'aborted' in value)
+    ) {
       throw new TypeError('a signal belongs in the options, which come after the params: pass {} for no params');
     }
     named[name] = wireValue(value, `parameter "${name}"`);

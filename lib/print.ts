@@ -48,7 +48,12 @@ export function print(engine: Engine, table: Table, options: PrintOptions | unde
     if (used > maxWidth && at > 0) break;
     columns.push(column);
   }
-  const lines = (columns[0] ?? []).map((_, line) => columns.map((column) => column[line]).join(GAP).trimEnd());
+  const lines = (columns[0] ?? []).map((_, line) =>
+    columns
+      .map((column) => column[line])
+      .join(GAP)
+      .trimEnd(),
+  );
   const hidden = columnNames.slice(columns.length);
   const rest = hidden.length > 0 ? `; not shown: ${escaped(hidden.join(', '))}` : '';
   const footer = `${counted(length, 'row')}, ${counted(columnNames.length, 'column')}${rest}`;
@@ -79,7 +84,8 @@ function escaped(text: string): string {
 /** Terminal cells: two for East Asian characters and emoji, and none for combining marks. */
 function widthOf(text: string): number {
   if (/^[ -~…]*$/.test(text)) return text.length;
-  const wide = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}\p{EPres}]/u;
+  const wide =
+    /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}\p{EPres}]/u;
   let width = 0;
   for (const character of text) width += /[\p{Mn}\p{Me}\p{Cf}]/u.test(character) ? 0 : wide.test(character) ? 2 : 1;
   return width;

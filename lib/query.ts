@@ -9,10 +9,29 @@ import { GroupBy } from './group-by.js';
 import { wireParams } from './literal.js';
 import { addon, decodeText, INSPECT } from './platform.js';
 import type { Table } from './table.js';
-import type { AsyncOptions, ColumnValues, DType, Extended, Params, Row, Schema, SyncOptions, ValueForms } from './types.js';
+import type {
+  AsyncOptions,
+  ColumnValues,
+  DType,
+  Extended,
+  Params,
+  Row,
+  Schema,
+  SyncOptions,
+  ValueForms,
+} from './types.js';
 import { finish, finishAsync, type Work } from './values/pace.js';
 import { Reader } from './values/reader.js';
-import { aggregatesOf, type AsofOptions, asofStep, columnsOf, type JoinOptions, joinStep, type Spec, total } from './verbs.js';
+import {
+  aggregatesOf,
+  type AsofOptions,
+  asofStep,
+  columnsOf,
+  type JoinOptions,
+  joinStep,
+  type Spec,
+  total,
+} from './verbs.js';
 import { type Format, type Listener, QueryNode, type Request, type Step, type WireColumn } from './wire.js';
 
 export type Name<R> = keyof R & string;
@@ -58,7 +77,8 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
 
   /** @internal */
   static nodeOf(query: unknown, engine: Engine, what: string): QueryNode {
-    if (typeof query !== 'object' || query === null || !(#node in query)) throw misuse(what, 'a Table or a Query', query);
+    if (typeof query !== 'object' || query === null || !(#node in query))
+      throw misuse(what, 'a Table or a Query', query);
     if (query.#engine !== engine) {
       throw new TypeError(`${what} belongs to another Context; copy it with fromArrow(table.toArrow())`);
     }
@@ -112,7 +132,11 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
   }
 
   /** Adds a column, or replaces the one of that name. */
-  derive<N extends string, Value = unknown>(name: N, value: Expression, params?: Params): Query<Extended<R, Record<N, Value>>>;
+  derive<N extends string, Value = unknown>(
+    name: N,
+    value: Expression,
+    params?: Params,
+  ): Query<Extended<R, Record<N, Value>>>;
   derive<S extends Spec>(spec: S, params?: Params): Query<Extended<R, Totals<S>>>;
   derive(name: unknown, value?: unknown, params?: Params): Query<object> {
     if (typeof name === 'string') return this.#then({ derive: columnsOf([{ [name]: value }], params) });
@@ -238,7 +262,6 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
     signal?.addEventListener('abort', stop);
     try {
       for (;;) {
-        // oxlint-disable-next-line no-await-in-loop
         const next = await this.#engine.run({ action: 'next', handle, listeners }, { signal });
         if (!next.handle) return;
         yield this.#engine.tableOf<R>(next);
@@ -258,7 +281,10 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
     return finish(convert(new Reader(this.#engine.runSync(this.#valuesRequest(options), options))));
   }
 
-  async #valuesAsync<T>(given: (ValueForms & AsyncOptions) | undefined, convert: (reader: Reader) => Work<T>): Promise<T> {
+  async #valuesAsync<T>(
+    given: (ValueForms & AsyncOptions) | undefined,
+    convert: (reader: Reader) => Work<T>,
+  ): Promise<T> {
     const options = asOptions(given, ASYNC_VALUE_OPTIONS);
     const reader = new Reader(await this.#engine.run(this.#valuesRequest(options), options));
     return await finishAsync(convert(reader), options.signal);
@@ -305,7 +331,11 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
   }
 
   aggAsync<S extends Spec>(spec: S, params?: Params, options?: ValueForms & AsyncOptions): Promise<Totals<S>>;
-  aggAsync(aggregates: Expression | readonly Expression[], params?: Params, options?: ValueForms & AsyncOptions): Promise<Row>;
+  aggAsync(
+    aggregates: Expression | readonly Expression[],
+    params?: Params,
+    options?: ValueForms & AsyncOptions,
+  ): Promise<Row>;
   aggAsync(...aggregates: Expression[]): Promise<Row>;
   async aggAsync(...given: unknown[]): Promise<Row> {
     const [columns, options] = aggregatesOf<ValueForms>(given);

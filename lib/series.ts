@@ -58,7 +58,10 @@ export class Series<T = unknown> {
   get data(): TypedArray {
     if (this.nullCount === 0) return this.#values();
     const ways = 'use fillNull() first, toArray() for plain values, or buffers() for values with their validity';
-    throw new PilasterError('TYPE', `column "${this.name}" has ${this.nullCount} nulls, which .data cannot show; ${ways}`);
+    throw new PilasterError(
+      'TYPE',
+      `column "${this.name}" has ${this.nullCount} nulls, which .data cannot show; ${ways}`,
+    );
   }
 
   #values(): TypedArray {

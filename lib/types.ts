@@ -52,10 +52,7 @@ export interface CodedColumn {
 }
 
 export type ColumnInput =
-  | TypedArray
-  | readonly unknown[]
-  | CodedColumn
-  | { values: TypedArray; validity?: Uint8Array | null };
+  TypedArray | readonly unknown[] | CodedColumn | { values: TypedArray; validity?: Uint8Array | null };
 
 export type ValueOf<Column> = Column extends CodedColumn
   ? string

@@ -114,7 +114,9 @@ export class Message {
     this.json = JSON.stringify(body);
     // Only a lone surrogate is written with this escape, and UTF-8 has no spelling for one.
     if (this.json.includes('\\ud')) {
-      this.json = JSON.stringify(body, (_, value: unknown) => (typeof value === 'string' ? value.toWellFormed() : value));
+      this.json = JSON.stringify(body, (_, value: unknown) =>
+        typeof value === 'string' ? value.toWellFormed() : value,
+      );
     }
   }
 

@@ -21,13 +21,20 @@ const isOptional = (parameter) => parameter.endsWith('?');
 const isRest = (parameter) => parameter.startsWith('...');
 const isMethod = ({ name, parameters }) => parameters.length > 0 && !OWN_METHODS.has(name) && name !== 'ntile';
 const isFree = (record) =>
-  !OWN_EXPORTS.has(record.name) && !OWN_METHODS.has(record.name) && (!isMethod(record) || record.parameters.every(isOptional));
+  !OWN_EXPORTS.has(record.name) &&
+  !OWN_METHODS.has(record.name) &&
+  (!isMethod(record) || record.parameters.every(isOptional));
 
 function signature(parameters) {
-  const named = parameters.map((parameter) => parameter.replace(/\w+/, (name) => (RESERVED.has(name) ? `${name}Value` : name)));
+  const named = parameters.map((parameter) =>
+    parameter.replace(/\w+/, (name) => (RESERVED.has(name) ? `${name}Value` : name)),
+  );
   const declared = named.map((parameter) => `${parameter}: Operand${isRest(parameter) ? '[]' : ''}`);
   const passed = named.map((parameter) => parameter.replace('?', ''));
-  return [declared.join(', '), passed.length === 1 && isRest(passed[0]) ? passed[0].slice(3) : `[${passed.join(', ')}]`];
+  return [
+    declared.join(', '),
+    passed.length === 1 && isRest(passed[0]) ? passed[0].slice(3) : `[${passed.join(', ')}]`,
+  ];
 }
 
 function methods() {
@@ -97,7 +104,9 @@ function declarations() {
     const bodies = modules.map((module) =>
       read(module)
         .replace(/^(import .*|export \{\});\n/gm, '')
-        .replace(/^export ((?:declare |abstract )*\w+ (\w+))/gm, (whole, bare, name) => (isPublic(module, name) ? whole : bare)),
+        .replace(/^export ((?:declare |abstract )*\w+ (\w+))/gm, (whole, bare, name) =>
+          isPublic(module, name) ? whole : bare,
+        ),
     );
     return `// ${NOTE}\n\n/// <reference types="node" />\n\n${bodies.join('\n')}\nexport {};\n`;
   } finally {
@@ -114,7 +123,10 @@ import { createRequire } from 'node:module';
 
 // Importing the CommonJS file instead would have Node scan all of it for names, which slows every start.
 export const {
-${[...names].sort().map((name) => `  ${name},\n`).join('')}} = createRequire(import.meta.url)('./dist/index.js');
+${[...names]
+  .sort()
+  .map((name) => `  ${name},\n`)
+  .join('')}} = createRequire(import.meta.url)('./dist/index.js');
 `;
 }
 

@@ -81,7 +81,8 @@ export class ColumnEncoder {
         break;
       case 'Date':
         this.#numbers[row] = (value as Date).getTime();
-        if (Number.isNaN(this.#numbers[row])) throw new Misfit(this.path, 'an invalid Date; use null for a missing one');
+        if (Number.isNaN(this.#numbers[row]))
+          throw new Misfit(this.path, 'an invalid Date; use null for a missing one');
         break;
       case 'bigint':
         this.#setBigint(row, value as bigint);

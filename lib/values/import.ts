@@ -13,7 +13,10 @@ export const TABLE_OPTIONS = ['type', 'dates', 'nanAsNull'];
 
 const CHUNK_ROWS = 16_384;
 
-const DTYPES = new Map(Object.entries(ARRAYS).map(([dtype, Type]) => [Type.name, dtype])).set('Uint8ClampedArray', 'u8');
+const DTYPES = new Map(Object.entries(ARRAYS).map(([dtype, Type]) => [Type.name, dtype])).set(
+  'Uint8ClampedArray',
+  'u8',
+);
 
 /** The dtype that the `type` option asks floats to be stored in. */
 export function floatType(type: unknown): 'f32' | 'f64' | undefined {
@@ -96,7 +99,9 @@ function* encodeColumn(name: string, input: unknown, buffers: Uint8Array[]): Wor
   const { values, codes, labels, validity: mask } = isRecord(input) ? input : { values: input };
   const validity = mask ? attach(buffers, Uint8Array.from(mask as ArrayLike<number>)) : undefined;
   // As floats, codes that are not whole numbers stay visible to the engine's check.
-  const array = Array.isArray(codes) ? Float64Array.from(codes, (code: number | null) => code ?? -1) : (codes ?? values);
+  const array = Array.isArray(codes)
+    ? Float64Array.from(codes, (code: number | null) => code ?? -1)
+    : (codes ?? values);
   const slots = typed(array, buffers);
   if (!slots || (codes !== undefined && !Array.isArray(labels))) {
     throw misuse(`column "${name}"`, 'an array, a typed array or { codes, labels }', input);

@@ -20,7 +20,6 @@ export async function finishAsync<T>(work: Work<T>, signal: AbortSignal | undefi
     const step = work.next();
     if (step.done) return step.value;
     if (Math.abs(Date.now() - turnStart) < TURN_MS) continue;
-    // oxlint-disable-next-line no-await-in-loop
     await nextTurn();
     if (signal?.aborted) work.throw(signal.reason);
     turnStart = Date.now();

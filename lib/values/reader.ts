@@ -47,7 +47,7 @@ export class Reader {
   /** Every row, each chunk with its first row's number. Closes the reader. */
   *chunks(): Generator<Chunk & { start: number }> {
     try {
-      for (let start = 0; start < this.layout.length; ) {
+      for (let start = 0; start < this.layout.length;) {
         const { rows, columns } = this.read(start, this.layout.length);
         yield { start, rows, columns };
         start += rows;

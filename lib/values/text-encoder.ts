@@ -4,8 +4,8 @@ import { encodeText } from '../platform.js';
 
 /** Up to this many labels, a Map is cheaper than sending each string. Beyond it the engine looks for repeats. */
 const MAX_LABELS = 4096;
-const CHUNK_VALUES = 4096;
-const CHUNK_CHARACTERS = 1 << 20;
+/** Runs stay small enough that the pieces of one die young. */
+const CHUNK_CHARACTERS = 100_000;
 
 /** Buffers are named by their position among the request's. */
 export interface WireText {
@@ -32,8 +32,9 @@ export function grown<T extends Uint8Array | Uint16Array | Uint32Array | Float64
 export class TextList {
   length = 0;
   #lengths: Uint32Array;
-  #pending: string[] = [];
-  #pendingCharacters = 0;
+  /** The values from number `#first` on, joined. */
+  #run = '';
+  #first = 0;
   readonly #chunks: [Uint8Array, number][] = [];
 
   constructor(capacity: number) {
@@ -41,22 +42,27 @@ export class TextList {
   }
 
   push(value: string): void {
-    if (this.#pending.length === CHUNK_VALUES || this.#pendingCharacters + value.length > CHUNK_CHARACTERS) this.#flush();
+    if (this.#run.length + value.length > CHUNK_CHARACTERS) this.#flush();
     if (this.length === this.#lengths.length) this.#lengths = grown(this.#lengths, this.length * 2 + 16);
     this.#lengths[this.length++] = value.length;
-    this.#pending.push(value);
-    this.#pendingCharacters += value.length;
+    this.#run += value;
   }
 
   #flush(): void {
-    let bytes = encodeText(this.#pending.join(''));
-    if (bytes.length !== this.#pendingCharacters && !this.#pending.every((value) => value.isWellFormed())) {
-      // Lone surrogates in neighbouring values would otherwise pair up.
-      bytes = encodeText(this.#pending.map((value) => value.toWellFormed()).join(''));
+    let bytes = encodeText(this.#run);
+    if (bytes.length !== this.#run.length && /[\ud800-\udfff]/.test(this.#run)) bytes = encodeText(this.#mended());
+    this.#chunks.push([bytes, this.length - this.#first]);
+    this.#run = '';
+    this.#first = this.length;
+  }
+
+  /** The run without lone surrogates, which could pair up with those of a neighbouring value. */
+  #mended(): string {
+    let mended = '';
+    for (let at = this.#first, start = 0; at < this.length; start += this.#lengths[at++]) {
+      mended += this.#run.slice(start, start + this.#lengths[at]).toWellFormed();
     }
-    this.#chunks.push([bytes, this.#pending.length]);
-    this.#pending = [];
-    this.#pendingCharacters = 0;
+    return mended;
   }
 
   finish(buffers: Uint8Array[]): WireText {
