@@ -47,7 +47,7 @@ impl Columns {
             let (mut fresh, count) =
                 (name.to_string(), repeats.entry(name).and_modify(|count| *count += 1).or_insert(0));
             while *count > 0 && !taken.insert(fresh.clone()) {
-                fresh = format!("{name}_{count}");
+                fresh = format!("{name}_{}", *count + 1);
                 *count += usize::from(taken.contains(&fresh));
             }
             Field::new(fresh, dtype.clone().unwrap_or(DType::Null))
