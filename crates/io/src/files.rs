@@ -163,7 +163,10 @@ impl Source for Files {
             _ => None,
         });
         let stored = ScanRequest { columns: columns.collect(), ranges: ranges.collect() };
-        let files = (0..self.inputs.len()).filter(|&file| request.ranges.iter().all(|r| self.may_match(file, r)));
+        let is_wanted = |&file: &usize| request.ranges.iter().all(|range| self.may_match(file, range));
+        // Every file has a say in types that are still a guess.
+        let is_guess = !(0..self.inputs.len()).all(|file| is_wanted(&file)) && self.reader.settle()?.is_some();
+        let files = (0..self.inputs.len()).filter(|file| is_guess || is_wanted(file));
         let scans = files.map(|file| self.scan_file(file, &request, &stored));
         Ok(Box::new(Chain::new(scans.collect::<Result<_>>()?)))
     }
