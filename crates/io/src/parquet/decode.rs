@@ -1,4 +1,4 @@
-//! Decodes a flat column from its plain and dictionary pages, keeping text dictionaries as codes.
+//! Decodes a flat column from its plain, dictionary and difference pages, keeping text dictionaries as codes.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use pilaster_compute::simd::vectorized;
 use pilaster_data::{Buf, Buffer, Column, DType, Dictionary, Error, Heap, Result, TextHeap, View, bail, error};
 
 use super::hybrid::Runs;
-use super::{BATCH_ROWS, read_failure, snappy};
+use super::{BATCH_ROWS, delta, read_failure, snappy};
 use crate::Input;
 use crate::arrow::import::check_range;
 
@@ -61,6 +61,7 @@ impl FlatColumn {
         let has = |wanted: Encoding| chunk.encodings().any(|encoding| encoding == wanted);
         #[allow(deprecated)]
         let is_known = |encoding| match encoding {
+            Encoding::DELTA_BINARY_PACKED => matches!(chunk.column_type(), Type::INT32 | Type::INT64),
             // Writers list it for levels that are not there. Without RLE beside it, they may be.
             Encoding::BIT_PACKED => !is_nullable || has(Encoding::RLE),
             _ => matches!(
@@ -144,6 +145,8 @@ impl FlatColumn {
         };
         let values = match page.encoding() {
             Encoding::PLAIN => Values::Plain(bytes),
+            Encoding::DELTA_BINARY_PACKED if bytes.is_empty() => Values::Plain(bytes),
+            Encoding::DELTA_BINARY_PACKED => Values::Plain(delta::to_plain(&bytes, rows, self.stored_width())?),
             Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {
                 let width = bytes.first().copied().unwrap_or(0);
                 Values::Coded(Runs::new(split(&bytes, bytes.len().min(1))?.1, width)?)
@@ -171,6 +174,10 @@ impl FlatColumn {
         )
     }
 
+    fn stored_width(&self) -> usize {
+        if matches!(self.physical, Type::INT32 | Type::FLOAT) { 4 } else { 8 }
+    }
+
     /// Takes `count` values off the front of `bytes`.
     fn plain(&self, bytes: &mut Buffer, count: usize, transient: bool) -> Result<Column> {
         if self.dtype.is_bytes() {
@@ -180,7 +187,7 @@ impl FlatColumn {
             let heap = TextHeap { buffers: vec![text], transient };
             return Ok(Column::with_heap(self.dtype.clone(), views, Heap::Text(Arc::new(heap))));
         }
-        let width = if matches!(self.physical, Type::INT32 | Type::FLOAT) { 4 } else { 8 };
+        let width = self.stored_width();
         let stored;
         (stored, *bytes) = split(bytes, count * width)?;
         let slots = match self.dtype.width() == width {

@@ -3,6 +3,7 @@
 
 mod chunk;
 mod decode;
+mod delta;
 mod dictionary;
 mod encode;
 mod folders;

@@ -48,7 +48,12 @@ pub(super) fn unpack<const STRIDE: usize>(packed: &[u8]) -> Result<Buffer> {
 
 /// Goes on until an element is long, overlaps itself, is invalid, or is near the end of either slice.
 #[inline(always)]
-fn short_elements<const STRIDE: usize>(source: &[u8], mut read: usize, target: &mut [u8], mut written: usize) -> (usize, usize) {
+fn short_elements<const STRIDE: usize>(
+    source: &[u8],
+    mut read: usize,
+    target: &mut [u8],
+    mut written: usize,
+) -> (usize, usize) {
     let (read_limit, write_limit) = (source.len().saturating_sub(STRIDE + 2), target.len().saturating_sub(STRIDE));
     let (source, target) = (source.as_ptr(), target.as_mut_ptr());
     while read < read_limit && written < write_limit {
