@@ -39,9 +39,12 @@ impl Source for TableSource {
         let rows = self.0.len() as f64;
         let distinct = match (column.dictionary(), range) {
             (Some(dictionary), _) => Some(dictionary.labels.len() as f64),
-            // Integers that could fill their range mostly do.
-            (_, Some((min, max))) if max - min < rows => Some(max - min + 1.0),
-            _ => sampled_distinct(column).ok().map(|distinct| distinct * rows / column.len() as f64),
+            // Integers that could fill their range many times over mostly do.
+            (_, Some((min, max))) if (max - min) * 8.0 < rows => Some(max - min + 1.0),
+            _ => sampled_distinct(column).ok().map(|distinct| {
+                let values = range.map_or(rows, |(min, max)| max - min + 1.0);
+                (distinct * rows / column.len() as f64).min(values)
+            }),
         };
         Statistics { distinct: distinct.map(|distinct| distinct.clamp(1.0, rows)), range }
     }
