@@ -734,7 +734,7 @@ export declare class Query<R extends object = Row> implements AsyncTable<R> {
     /** These rows, then the others'. Columns are matched by name. */
     concat(...others: (Query<R> | readonly Query<R>[])[]): Query<R>;
     groupBy<K extends Name<R>>(...keys: (K | readonly K[] | GroupOptions)[]): GroupBy<Pick<R, K>>;
-    groupBy(...keys: (Expression | readonly Expression[] | GroupOptions)[]): GroupBy;
+    groupBy(...keys: (Expression | Spec | readonly Expression[] | GroupOptions)[]): GroupBy;
     join<Other extends object>(other: Query<Other>, options: JoinOptions): Query;
     /** Adds to each row the other table's row that is nearest in `on`, or nulls. */
     joinAsof<Other extends object>(other: Query<Other>, options: AsofOptions): Query;

@@ -125,6 +125,7 @@ test('groups and totals', async () => {
     'count',
   ]);
   assert.deepEqual(sales.agg(col('qty').max(), col('qty').min().alias('least')), { qty_max: 5, least: 1 });
+  assert.deepEqual(sales.groupBy({ odd: 'id % 2' }).agg(count()).toRows(1), [{ odd: 0, count: 2 }]);
   const totals = [15, 3, 10.5, 'US', 5, 4, 2, null];
   const calls = [['sum', 'qty'], ['mean', 'qty'], ['min', 'price'], ['max', 'region'], ['count'], ['count', 'price']];
   calls.push(['count', 'qty > n', { n: 3 }], ['sum', when('qty > 9').then(1)]);

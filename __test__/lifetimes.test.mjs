@@ -144,3 +144,13 @@ test('exposed memory can be overwritten during a query, or detached', () =>
     assert.equal(table.sum('k'), 200_000);
     assert.equal(table.col('k').data.length, 200_000);
   }));
+
+test('rows that cannot fit in the heap are refused', () =>
+  runsQuietly(
+    ({ Context, assert }) => {
+      const table = new Context().table({ n: new Float64Array(4_000_000) });
+      assert.throws(() => table.toRows(), { code: 'OUT_OF_MEMORY', message: /batches/ });
+      assert.equal(table.toColumns().n.length, 4_000_000);
+    },
+    ['--max-old-space-size=64'],
+  ));

@@ -165,6 +165,11 @@ function textToken(text: string, params: WireParams | undefined): Token {
 }
 
 /** @internal */
+export function isExpression(value: unknown): value is Expression {
+  return typeof value === 'string' || value instanceof Expr;
+}
+
+/** @internal */
 export function tokensOf(value: unknown, params?: WireParams): Token[] {
   if (typeof value === 'string') return [textToken(value, params)];
   if (value instanceof Expr) return Expr.tokens(value);

@@ -59,6 +59,11 @@ export function machineBytes(): number {
   return (machine ??= Math.min(totalmem(), process.constrainedMemory() || Infinity));
 }
 
+/** What the JavaScript heap could hold if everything now in it were garbage. */
+export function heapLimit(): number {
+  return (require('node:v8') as typeof import('node:v8')).getHeapStatistics().heap_size_limit;
+}
+
 export function pathOf(url: URL): string {
   return (require('node:url') as typeof import('node:url')).fileURLToPath(url);
 }

@@ -3,7 +3,7 @@
 import { asChoice, asCount, asFlag, asList, asNames, asOptions, asString, isRecord, misuse } from './arguments.js';
 import type { AsyncTable } from './async-table.js';
 import { ASYNC_OPTIONS, type Engine, releaseWhenCollected, SYNC_OPTIONS } from './engine.js';
-import { Expr, type Expression, type SortOptions, sortKeys, tokensOf } from './expr.js';
+import { type Expr, type Expression, isExpression, type SortOptions, sortKeys, tokensOf } from './expr.js';
 import { type ArrowWriteOptions, type CsvWriteOptions, splitOptions } from './files.js';
 import { GroupBy } from './group-by.js';
 import { wireParams } from './literal.js';
@@ -183,10 +183,10 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
   }
 
   groupBy<K extends Name<R>>(...keys: (K | readonly K[] | GroupOptions)[]): GroupBy<Pick<R, K>>;
-  groupBy(...keys: (Expression | readonly Expression[] | GroupOptions)[]): GroupBy;
+  groupBy(...keys: (Expression | Spec | readonly Expression[] | GroupOptions)[]): GroupBy;
   groupBy(...given: unknown[]): GroupBy<object> {
     const last = given.at(-1);
-    const hasOptions = isRecord(last) && !(last instanceof Expr);
+    const hasOptions = isRecord(last) && !isExpression(last) && !Object.values(last).some(isExpression);
     const { ordered } = asOptions(hasOptions ? (last as GroupOptions) : undefined, ['ordered']);
     const keys = columnsOf(hasOptions ? given.slice(0, -1) : given);
     return new GroupBy((columns, options) => {

@@ -1,7 +1,7 @@
 // Checks the arguments of the verbs that have many, and turns them into steps.
 
 import { asChoice, asFlag, asList, asNames, asOptions, asString, isRecord, misuse } from './arguments.js';
-import { Expr, type Expression, interval, lit, tokensOf } from './expr.js';
+import { Expr, type Expression, interval, isExpression, lit, tokensOf } from './expr.js';
 import { wireParams } from './literal.js';
 import type { Params } from './types.js';
 import type { Step, WireColumn } from './wire.js';
@@ -114,7 +114,7 @@ export function columnsOf(items: readonly unknown[], params?: Params): WireColum
  */
 export function aggregatesOf<Options>(given: readonly unknown[]): [WireColumn[], Options | undefined] {
   let listed = 1;
-  while (given[listed] instanceof Expr || typeof given[listed] === 'string') listed++;
+  while (isExpression(given[listed])) listed++;
   if (given.length > listed + 2) throw misuse('what follows the aggregates', 'params and options', given.at(-1));
   const columns = columnsOf(given.slice(0, listed), given[listed] as Params | undefined);
   return [columns, given[listed + 1] as Options | undefined];

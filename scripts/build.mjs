@@ -1,7 +1,7 @@
 // Builds the addon and the library. `--dev` compiles quickly rather than well; `--lib` leaves the addon as it is.
 
 import { execFileSync } from 'node:child_process';
-import { chmodSync, copyFileSync, existsSync, rmSync } from 'node:fs';
+import { chmodSync, copyFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
@@ -24,8 +24,19 @@ function bundle(entry, options) {
   buildSync({ ...settings, entryPoints: [`lib/${entry}.ts`], outfile: `dist/${entry}.js`, ...options });
 }
 
+// esbuild renames a class that mentions itself, which would show in stack traces. Its `keepNames` slows every closure.
+function restoreClassNames(file) {
+  const code = readFileSync(file, 'utf8');
+  const names = Array.from(code.matchAll(/^var (\w+) = class _\1\b/gm), ([, name]) => name);
+  writeFileSync(
+    file,
+    code.replace(/\b_(\w+)\b/g, (whole, name) => (names.includes(name) ? name : whole)),
+  );
+}
+
 if (!process.argv.includes('--lib')) buildAddon(process.argv.includes('--dev') ? 'dev' : 'release');
 bundle('index', { external: ['*.node'] });
+restoreClassNames(join(root, 'dist/index.js'));
 if (existsSync(join(root, 'lib/cli/main.ts'))) {
   bundle('cli/main', { external: ['../index.js'], banner: { js: '#!/usr/bin/env node' } });
   chmodSync(join(root, 'dist/cli/main.js'), 0o755);

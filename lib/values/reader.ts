@@ -1,7 +1,8 @@
 // Reads a result as JavaScript values, one packet of rows at a time.
 
 import { checked } from '../engine.js';
-import { addon, type Handle, type Reply } from '../platform.js';
+import { PilasterError } from '../errors.js';
+import { addon, type Handle, heapLimit, type Reply } from '../platform.js';
 import type { ColumnValues, Row } from '../types.js';
 import { handleOf } from '../wire.js';
 import type { Work } from './pace.js';
@@ -18,6 +19,18 @@ interface Layout {
 export interface Chunk {
   rows: number;
   columns: ArrayLike<unknown>[];
+}
+
+/** Smaller results are not weighed against the heap. */
+const WEIGHED_FROM_BYTES = 16 << 20;
+/** V8 aborts the process on a longer plain array. */
+const MAX_ARRAY_LENGTH = 100_000_000;
+
+/** About the least that a value takes in the heap, with the slot that holds it. */
+function heapBytes(form: Form): number {
+  if (form.kind === 'number') return /f|64/.test(form.array) ? 24 : 8;
+  if (form.kind === 'struct') return form.fields.reduce((bytes, field) => bytes + heapBytes(field), 32);
+  return { bool: 8, coded: 8, text: 32, bigintText: 32, list: 40, date: 120, binary: 160, vector: 160 }[form.kind];
 }
 
 export class Reader {
@@ -57,8 +70,19 @@ export class Reader {
     }
   }
 
+  /** Exhausting the heap would end the process, so a result that cannot fit is refused. */
+  #checkRoom(bytesPerRow: number): void {
+    const { length } = this.layout;
+    const bytes = length * bytesPerRow;
+    if (bytes < WEIGHED_FROM_BYTES || (bytes < heapLimit() * 0.8 && length <= MAX_ARRAY_LENGTH)) return;
+    this.close();
+    const ways = 'iterate over the table, or use batches(), .data or a writer';
+    throw new PilasterError('OUT_OF_MEMORY', `${length} rows do not fit in the JavaScript heap as values; ${ways}`);
+  }
+
   *toRows<R = Row>(): Work<R[]> {
-    const { length, names } = this.layout;
+    const { length, names, forms } = this.layout;
+    this.#checkRoom(heapBytes({ kind: 'struct', names, fields: forms }));
     const objects = slots<R>(length);
     const make = rowMaker(names, length);
     for (const { start, rows, columns } of this.chunks()) {
@@ -71,9 +95,9 @@ export class Reader {
   /** With `typed`, a column of numbers without nulls is a typed array. */
   *toArrays(typed: boolean): Work<ColumnValues[]> {
     const { length, forms, hasNulls } = this.layout;
-    const arrays = forms.map((form, at) =>
-      typed && form.kind === 'number' && !hasNulls[at] ? new ARRAYS[form.column](length) : slots(length),
-    );
+    const types = forms.map((form, at) => typed && form.kind === 'number' && !hasNulls[at] && ARRAYS[form.column]);
+    this.#checkRoom(forms.reduce((bytes, form, at) => bytes + (types[at] ? 0 : heapBytes(form)), 0));
+    const arrays = types.map((Type) => (Type ? new Type(length) : slots(length)));
     for (const { start, rows, columns } of this.chunks()) {
       arrays.forEach((array, at) => {
         const values = columns[at];
