@@ -117,7 +117,19 @@ const SHAPES = {
     'SELECT town, count(id) AS n, max(qty) AS most FROM person LEFT JOIN sale ON buyer = pid GROUP BY town',
     'Aggregate(Left(person, Aggregate(sale)))',
   ],
-  'a count of padded rows is not': [
+  'a semi join builds an aggregate that the other side cannot restrict': [
+    'SELECT pid FROM person WHERE pid IN (SELECT buyer FROM sale GROUP BY buyer HAVING sum(qty) > 250)',
+    'Semi(person, Filter(Aggregate(sale)))',
+  ],
+  'an aggregate that is written twice is computed once': [
+    'SELECT item FROM sale GROUP BY item HAVING sum(qty) = (SELECT max(n) FROM (SELECT sum(qty) AS n FROM sale GROUP BY item) AS x)',
+    'Share(Aggregate(sale), Inner(Read, Aggregate(Read)))',
+  ],
+  'aggregates that differ in a constant are not shared': [
+    'SELECT (SELECT sum(id) FROM sale WHERE qty = 1) - sum(id) AS n FROM sale WHERE qty = 2',
+    'Cross(Aggregate(Filter(sale)), Aggregate(Filter(sale)))',
+  ],
+  'a count of padded rows is not taken before the join': [
     'SELECT town, count(*) AS n FROM person LEFT JOIN sale ON buyer = pid GROUP BY town',
     'Aggregate(Right(sale, person))',
   ],

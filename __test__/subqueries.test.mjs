@@ -80,10 +80,19 @@ const QUERIES = {
     'SELECT r.id, x.n FROM r LEFT JOIN LATERAL (SELECT s.c + r.c AS n FROM s WHERE s.a > r.a) AS x ON x.n > 14',
   'a lateral aggregate with a condition':
     'SELECT r.id, x.n FROM r LEFT JOIN LATERAL (SELECT count(*) AS n FROM s WHERE s.a = r.c) AS x ON x.n < 4',
+  'a lateral list': 'SELECT id, x.n FROM r, LATERAL (SELECT unnest([a, c]) AS n) AS x WHERE x.n > 2',
+  'lateral values': 'SELECT id, x.n FROM r, LATERAL (VALUES (a), (c)) AS x(n)',
+  'an integer that meets a float': 'SELECT r.id, s.id AS other FROM r JOIN (SELECT id, c / 2 AS h FROM s) AS s ON r.b = s.h',
   'a subquery over groups': 'SELECT a FROM r GROUP BY a HAVING count(*) > (SELECT count(*) FROM t WHERE t.a = r.a)',
 };
 
 for (const [name, sql] of Object.entries(QUERIES)) test(name, () => agrees(sql));
+
+test('outer values that are equal but differ get their own results', () => {
+  const sql = `SELECT (SELECT max(day(d + span)) FROM (VALUES (DATE '2023-02-01')) AS days(d)) AS x
+    FROM (VALUES (INTERVAL '1 month'), (INTERVAL '30 days')) AS spans(span)`;
+  for (const context of [optimized, plain]) assertSameRows(rowsOf(context.sql(sql)), [[1], [3]]);
+});
 
 test('a second row is an error, but only where an outer row reaches it', () => {
   for (const context of [optimized, plain]) {
@@ -156,6 +165,7 @@ class Writer {
       () => `${not()} EXISTS ${this.subquery(scope, depth - 1, () => '1')}`,
       () => `${this.column(own)} ${not()} IN ${this.subquery(scope, depth - 1, (inner) => this.column(inner))}`,
       () => this.comparison(this.column(own), this.scalar(scope, depth - 1)),
+      () => `(${part()} OR ${this.column(own)} < ALL ${this.subquery(scope, depth - 1, (inner) => this.column(inner))})`,
     ];
     return this.choose(...simple, ...(depth > 0 ? nested : []));
   }
@@ -164,13 +174,20 @@ class Writer {
     return this.random.array(this.random.int(1, 2), () => this.condition(own, scope, depth)).join(' AND ');
   }
 
-  subquery(outer, depth, select) {
+  subquery(outer, depth, select, ending = () => '') {
     const { text, scope } = this.from(this.random.pick([1, 1, 2]));
-    return `(SELECT ${select(scope)} FROM ${text} WHERE ${this.where(scope, [...outer, ...scope], depth)})`;
+    return `(SELECT ${select(scope)} FROM ${text} WHERE ${this.where(scope, [...outer, ...scope], depth)} ${ending(scope)})`;
   }
 
   scalar(outer, depth) {
-    return this.subquery(outer, depth, (inner) => `${this.random.pick(['count', 'min', 'sum'])}(${this.column(inner)})`);
+    const total = (inner) => `${this.random.pick(['count', 'min', 'sum'])}(${this.column(inner)})`;
+    const top = () => `ORDER BY 1 DESC LIMIT 1 OFFSET ${this.random.int(0, 1)}`;
+    return this.choose(
+      () => this.subquery(outer, depth, total),
+      () => this.subquery(outer, depth, total, () => 'HAVING count(*) < 3'),
+      () => this.subquery(outer, depth, total, (inner) => `GROUP BY ${this.column(inner)} ${top()}`),
+      () => this.subquery(outer, depth, (inner) => this.column(inner), top),
+    );
   }
 
   query() {

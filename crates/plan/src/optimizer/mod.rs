@@ -23,6 +23,7 @@ mod push_filters;
 mod push_limits;
 mod relax_joins;
 mod selectivity;
+mod share_repeats;
 mod simplify;
 mod top_per_group;
 mod trim_aggregates;
@@ -61,6 +62,7 @@ const RULES: &[(&str, When, Rule)] = &[
     ("top_per_group", When::Enabled, top_per_group::apply),
     ("drop_orders", When::Enabled, drop_orders::apply),
     ("trim_aggregates", When::Enabled, trim_aggregates::apply),
+    ("share_repeats", When::EnabledWithJoins, share_repeats::apply),
     ("distinct_aggregates", When::Enabled, distinct_aggregates::apply),
     ("aggregate_early", When::EnabledWithJoins, aggregate_early::apply),
     ("join_order", When::EnabledWithJoins, join_order::apply),

@@ -12,6 +12,7 @@ use pilaster_data::{DType, Result};
 
 use self::domain::{Domain, fill_empty_groups};
 use super::columns::Columns;
+use super::facts::has_twins;
 use super::join_keys::as_key;
 use crate::traverse::passed_through;
 use crate::{Expr, Join, JoinKey, JoinKind, Plan, SharedId, Var};
@@ -66,7 +67,7 @@ fn node_can_fail(node: &mut Plan) -> bool {
 }
 
 fn separate(mut join: Join, outer_vars: &[Var], library: &dyn Library) -> Result<Plan> {
-    let outer: Columns = outer_vars.iter().collect();
+    let mut outer: Columns = outer_vars.iter().collect();
     let is_inner = join.kind == JoinKind::Inner;
     let unconditional = matches!(join.kind, JoinKind::Single | JoinKind::Left) && join.condition.is_none();
     if join.keys.is_empty() && (is_inner || unconditional) && starts_from_one_row(&join.right, is_inner) {
@@ -85,6 +86,12 @@ fn separate(mut join: Join, outer_vars: &[Var], library: &dyn Library) -> Result
         let inner = domain.push(&mut join.right)?;
         join.keys.extend(domain.into_keys(&inner));
         return Ok(Plan::Join(Box::new(join)));
+    }
+    // Equal values that the subquery could tell apart must not share a result.
+    if outer_vars.iter().any(|var| has_twins(&var.dtype)) {
+        let row = Var::new("row", DType::I64);
+        outer.insert(&row);
+        join.left = Plan::Position { input: Box::new(join.left.take()), row };
     }
     let (id, left) = (SharedId::fresh(), join.left.output());
     let mut domain = Domain::of_rows(id, &left, outer, library);

@@ -10,6 +10,8 @@ const BUILD: f64 = 5.0;
 const PROBE: f64 = 1.0;
 const EMIT: f64 = 3.0;
 const AGGREGATE: f64 = 6.0;
+/// Keys that cover more than this share of the other side's are not worth filtering it by.
+const RESTRICTING_SHARE: f64 = 0.2;
 /// Beyond this many rows a table leaves the cache, and reaching into it costs about twice as much.
 const CACHED_ROWS: f64 = 200_000.0;
 
@@ -24,13 +26,16 @@ struct Costed {
     set: Set,
     rows: f64,
     cost: f64,
+    /// For a single relation, how many rows or groups its keys are drawn from.
+    unfiltered: Option<f64>,
     /// The left side's relations, or none for a single relation.
     left: Set,
 }
 
 fn single(graph: &Graph, relation: usize) -> Costed {
     let estimate = graph.estimates[relation];
-    Costed { set: 1 << relation, rows: estimate.rows, cost: AGGREGATE * estimate.aggregated, left: 0 }
+    let cost = AGGREGATE * estimate.aggregated;
+    Costed { set: 1 << relation, rows: estimate.rows, cost, unfiltered: Some(estimate.unfiltered), left: 0 }
 }
 
 fn joined(left: Costed, right: Costed, link: Link, rows: f64) -> Costed {
@@ -38,12 +43,12 @@ fn joined(left: Costed, right: Costed, link: Link, rows: f64) -> Costed {
     let mut cost = right.cost + BUILD * distance * right.rows + EMIT * rows;
     if link == Link::Keys {
         // The built keys filter the left side at its scan, ahead of any aggregate there.
-        let reached = if left.left == 0 { (rows / left.rows).min(1.0) } else { 1.0 };
+        let reached = left.unfiltered.map_or(1.0, |all| (right.rows / (all * RESTRICTING_SHARE)).min(1.0));
         cost += left.cost * reached + PROBE * distance * left.rows;
     } else {
         cost += left.cost + PROBE * left.rows * right.rows;
     }
-    Costed { set: left.set | right.set, rows, cost, left: left.set }
+    Costed { set: left.set | right.set, rows, cost, unfiltered: None, left: left.set }
 }
 
 /// Of two equal costs, `a` on the left wins.
