@@ -9,6 +9,7 @@ use pilaster_data::{Result, bail};
 
 use super::{limit, node_reads, same_values};
 use crate::optimizer::columns::Columns;
+use crate::optimizer::facts::has_twins;
 use crate::optimizer::join_keys::as_key;
 use crate::traverse::passed_through;
 use crate::{AggregateCall, Expr, Join, JoinKey, JoinKind, Plan, SharedId, Var};
@@ -65,8 +66,12 @@ impl<'a> Domain<'a> {
         let Labels::Rows { left, columns } = &self.labels else { unreachable!("keys come from a filter") };
         let labels = self.fresh_labels();
         let columns = labels.iter().cloned().zip(columns.iter().map(|&(_, position)| position)).collect();
-        let input = Box::new(Plan::Read { id: *left, columns });
-        (Plan::Distinct { input, keys: labels.clone(), ordered: false }, labels)
+        let rows = Plan::Read { id: *left, columns };
+        // Such labels come with a row number, so they are distinct already.
+        if labels.iter().any(|label| has_twins(&label.dtype)) {
+            return (rows, labels);
+        }
+        (Plan::Distinct { input: Box::new(rows), keys: labels.clone(), ordered: false }, labels)
     }
 
     fn is_correlated(&self, plan: &mut Plan) -> bool {
