@@ -36,6 +36,13 @@ impl Dialect for Syntax {
         }))
     }
 
+    fn prec_value(&self, precedence: Precedence) -> u8 {
+        match precedence {
+            Precedence::Between | Precedence::Like => DuckDbDialect.prec_value(Precedence::Eq) + 2,
+            other => DuckDbDialect.prec_value(other),
+        }
+    }
+
     enable! {
         allow_extract_single_quotes supports_array_typedef_with_brackets supports_bitwise_shift_operators
         supports_comma_separated_trim supports_cte_materialization supports_dictionary_syntax

@@ -60,6 +60,11 @@ fn copies(term: Term, count: usize) -> Result<Vec<Term>> {
     Ok(vec![term; count])
 }
 
+fn ends_in_complement(written: &Expr) -> bool {
+    let last = if let Expr::BinaryOp { right, .. } = written { right } else { written };
+    matches!(last, Expr::UnaryOp { op: UnaryOperator::BitwiseNot, .. })
+}
+
 /// The values of a row, as in `(a, b)`, or the one value.
 fn row(written: &Expr) -> &[Expr] {
     if let Expr::Tuple(values) = written { values } else { std::slice::from_ref(written) }
@@ -230,6 +235,9 @@ impl<'q> Planner<'q> {
         let mut links: Vec<(&'static str, &'q Expr)> = Vec::new();
         while let Expr::BinaryOp { left, op, right } = first {
             let (function, negated) = operator(op)?;
+            if matches!(op, Op::Plus | Op::Minus) && ends_in_complement(left) {
+                bail!(Syntax, "dialects differ on whether ~ applies before {op}; add brackets");
+            }
             let fits =
                 |&(head, _): &(&'static str, _)| head == function || !(is_variadic(head) || is_variadic(function));
             if negated && links.is_empty() {

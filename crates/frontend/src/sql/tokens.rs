@@ -56,11 +56,15 @@ pub(super) fn tokenize(text: &Arc<str>) -> Result<(Vec<TokenWithSpan>, usize)> {
     let mut written = written.into_iter().peekable();
     let mut tokens: Vec<TokenWithSpan> = Vec::with_capacity(written.len());
     let (mut parameters, mut chain, mut set_operations) = (0, 0, 0);
+    // The parser would take these words for names once it is too deep.
+    let (mut negations, mut cases) = (0, 0_usize);
     // The length of the chain around each open bracket.
     let mut open = Vec::new();
     while let Some(mut next) = written.next() {
         let (span, word) = (next.span, keyword(Some(&next)));
         chain += 1;
+        negations = if word == Keyword::NOT { negations + 1 } else { 0 };
+        cases = (cases + usize::from(word == Keyword::CASE)).saturating_sub(usize::from(word == Keyword::END));
         match &mut next.token {
             Token::LParen | Token::LBracket | Token::LBrace => open.push(chain),
             Token::RParen | Token::RBracket | Token::RBrace => chain = open.pop().unwrap_or(0),
@@ -83,6 +87,14 @@ pub(super) fn tokenize(text: &Arc<str>) -> Result<(Vec<TokenWithSpan>, usize)> {
                 }
             }
             _ if matches!(word, Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT) => set_operations += 1,
+            Token::Word(written)
+                if written.quote_style.is_none()
+                    && written.value.eq_ignore_ascii_case("isnull")
+                    && keyword(tokens.last()) != Keyword::AS =>
+            {
+                tokens.push(TokenWithSpan::new(Token::make_keyword("IS"), span));
+                next.token = Token::make_keyword("NULL");
+            }
             // The parser knows ASOF only with MATCH_CONDITION, so GLOBAL, which may precede any join, stands for it.
             _ if matches!(keyword(written.peek()), Keyword::JOIN | Keyword::LEFT | Keyword::INNER) => match word {
                 Keyword::ASOF => next.token = Token::make_keyword("GLOBAL"),
@@ -91,7 +103,7 @@ pub(super) fn tokenize(text: &Arc<str>) -> Result<(Vec<TokenWithSpan>, usize)> {
             },
             _ => {}
         }
-        if open.len() > MAX_DEPTH {
+        if open.len().max(negations).max(cases) > MAX_DEPTH {
             return Err(locate(too_deep(), text, span.start));
         }
         if chain + set_operations > LONGEST_CHAIN {

@@ -15,6 +15,8 @@ use crate::{Expr, Plan, Var};
 /// Something to add to the plan before the bound expressions can be evaluated.
 pub(super) enum Step {
     Filter(Expr),
+    /// Part of a long chain, which would otherwise be deeper than a stack allows.
+    Define(Var, Expr),
     Attach(Box<Attachment>),
     Window(Box<Windowed>),
 }
@@ -38,6 +40,8 @@ pub struct Binder<'a> {
     pub(super) key_subqueries: Vec<(usize, Expr)>,
     aliases: &'a [Term],
     depth: usize,
+    /// The most links of chains on one path within the term being bound.
+    links: usize,
     alias_terms: usize,
     in_alias: bool,
 }
@@ -57,6 +61,7 @@ impl<'a> Binder<'a> {
             key_subqueries: Vec::new(),
             aliases: &[],
             depth: 0,
+            links: 0,
             alias_terms: 0,
             in_alias: false,
         }
@@ -110,7 +115,9 @@ impl<'a> Binder<'a> {
             bail!(Limit, "aliases refer to each other too many times; compute some in a subquery");
         }
         self.depth += 1;
+        let beside = std::mem::take(&mut self.links);
         let bound = self.bind_kind(term);
+        self.links = self.links.max(beside);
         self.depth -= 1;
         bound.map_err(|error| term.locate(error))
     }
@@ -133,6 +140,7 @@ impl<'a> Binder<'a> {
                     }
                     let operands = vec![value, self.bind(operand)?];
                     value = self.scalar(name, operands).map_err(|error| operand.locate(error))?;
+                    value = self.shorten(value)?;
                 }
                 Ok(value)
             }
@@ -143,6 +151,19 @@ impl<'a> Binder<'a> {
             Kind::Alias(value, _) => self.bind(value),
             Kind::Subquery(number, usage) => self.subquery(*number, usage),
         }
+    }
+
+    /// Counts a link of a chain, and turns the chain so far into a column once it is long.
+    fn shorten(&mut self, value: Expr) -> Result<Expr> {
+        self.links = if value.as_literal().is_some() { 0 } else { self.links + 1 };
+        if self.links < MAX_DEPTH {
+            return Ok(value);
+        }
+        self.links = 0;
+        let var = Var::new("partial", value.dtype().clone());
+        let step = Step::Define(var.clone(), self.lift(value)?);
+        self.steps().push(step);
+        Ok(Expr::Column(var))
     }
 
     fn local(&mut self, var: &Var, term: &Term) -> Expr {
@@ -269,6 +290,9 @@ fn apply(builder: Builder, mut plan: Plan, steps: Vec<Step>) -> Plan {
     for step in steps {
         match step {
             Step::Window(window) => windows.push(*window),
+            Step::Define(var, value) => {
+                plan = extend(add_windows(builder, plan, std::mem::take(&mut windows)), vec![(var, value)]);
+            }
             Step::Filter(predicate) => {
                 let input = Box::new(add_windows(builder, plan, std::mem::take(&mut windows)));
                 plan = Plan::Filter { input, predicate };

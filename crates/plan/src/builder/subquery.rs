@@ -163,10 +163,14 @@ impl Binder<'_> {
         Ok(Attachment { kind: JoinKind::Single, plan, condition, correlated })
     }
 
-    /// Limits the scalar subqueries in an argument, whose steps start at `from`, to the rows that the `earlier`
-    /// arguments leave undecided. No other row can then be blamed for a second match.
+    /// Limits the steps of an argument, which start at `from`, to the rows that the `earlier` arguments leave
+    /// undecided. No other row can then be blamed for an error, such as a scalar subquery's second match.
     pub(super) fn guard_subqueries(&mut self, from: usize, function: &str, earlier: &[Expr]) -> Result<()> {
-        let can_raise = |step: &Step| matches!(step, Step::Attach(join) if join.kind == JoinKind::Single && !has_one_row_at_most(&join.plan));
+        let can_raise = |step: &Step| match step {
+            Step::Attach(join) => join.kind == JoinKind::Single && !has_one_row_at_most(&join.plan),
+            Step::Define(_, value) => value.can_fail(),
+            _ => false,
+        };
         if earlier.is_empty() || !self.steps()[from..].iter().any(can_raise) {
             return Ok(());
         }
@@ -189,6 +193,8 @@ impl Binder<'_> {
         for step in self.steps()[from..].iter_mut().filter(|step| can_raise(step)) {
             if let Step::Attach(join) = step {
                 join.condition = builder.all([guard.clone()].into_iter().chain(join.condition.take()).collect())?;
+            } else if let Step::Define(_, value) = step {
+                *value = builder.call("when", vec![guard.clone(), std::mem::replace(value, Expr::boolean(false))])?;
             }
         }
         Ok(())
@@ -197,7 +203,11 @@ impl Binder<'_> {
     /// Joins each subquery of a join condition to the side whose columns it reads.
     pub(super) fn finish_sides(self, mut left: Plan, mut right: Plan) -> Result<(Plan, Plan)> {
         for step in self.row_steps {
-            let Step::Attach(attachment) = step else { bail!(Syntax, "a join condition cannot hold a window") };
+            let attachment = match step {
+                Step::Attach(attachment) => attachment,
+                Step::Define(..) => bail!(Limit, "a join condition is too long; compute parts of it as columns first"),
+                _ => bail!(Syntax, "a join condition cannot hold a window"),
+            };
             if !attachment.reads(&right.output()) {
                 left = attachment.join(left);
             } else if !attachment.reads(&left.output()) {
