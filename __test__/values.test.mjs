@@ -118,6 +118,30 @@ test('text of any variety survives, across packets', async () => {
   }
 });
 
+test('columns that start late, end early or have gaps keep their rows', () => {
+  const makers = [(id) => id, (id) => `text ${id}`, (id) => BigInt(id) << 70n, (id) => [id], (id) => ({ id })];
+  for (const [from, to] of [
+    [0, 8192],
+    [8191, 8193],
+    [16_384, 30_000],
+    [29_999, 30_000],
+  ]) {
+    const isSet = (id) => id >= from && id < to && id % 5 !== 0;
+    const rows = Array.from({ length: 30_000 }, (_, id) => ({
+      ...makers.map((make) => (isSet(id) ? make(id) : null)),
+    }));
+    assert.deepEqual(ctx.tableFromRows(rows).toRows(), rows);
+  }
+});
+
+test('a failed conversion holds no memory', () => {
+  const local = new Context();
+  assert.throws(() => local.table({ v: [...Array(100_000).fill(1), 'x'] }), { code: 'TYPE' });
+  assert.equal(local.memoryUsage, 0);
+  const small = new Context({ memoryLimit: 200_000 });
+  assert.throws(() => small.table({ v: Array(100_000).fill(0.5) }), { code: 'OUT_OF_MEMORY' });
+});
+
 test('lone surrogates become replacement characters without joining their neighbours', () => {
   const many = Array.from({ length: 5000 }, (_, at) => String(at));
   for (const values of [

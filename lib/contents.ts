@@ -2,6 +2,7 @@
 
 import { misuse, tagOf } from './arguments.js';
 import { encodeText } from './platform.js';
+import type { Outbox } from './values/outbox.js';
 import type { Format } from './wire.js';
 
 export type Contents = string | ArrayBuffer | ArrayBufferView;
@@ -17,16 +18,21 @@ export function bytesOf(contents: unknown, format: Format): Uint8Array {
   throw misuse('the contents', format === 'arrow' ? 'bytes' : 'text or bytes', contents);
 }
 
-/** @internal */
-export async function gathered(
+/**
+ * Hands all of the stream to the outbox, as one buffer.
+ * @internal
+ */
+export async function gather(
   stream: ContentStream,
   format: Format,
+  outbox: Outbox,
   signal: AbortSignal | undefined,
-): Promise<Uint8Array[]> {
-  const pieces: Uint8Array[] = [];
+): Promise<void> {
+  const buffer = outbox.open();
   const iterator = stream[Symbol.asyncIterator]();
   let abort: (() => void) | undefined;
-  signal?.addEventListener('abort', () => abort?.(), { once: true });
+  const onAbort = () => abort?.();
+  signal?.addEventListener('abort', onAbort);
   // Text may be cut between the halves of a surrogate pair.
   let held = '';
   try {
@@ -36,19 +42,21 @@ export async function gathered(
         if (signal?.aborted) abort();
         iterator.next().then(resolve, reject);
       });
-      if (done) return [...pieces, encodeText(held)];
+      if (done) break;
       if (typeof value === 'string') {
         const text = held + value;
         held = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : '';
-        pieces.push(bytesOf(text.slice(0, text.length - held.length), format));
+        outbox.append(buffer, bytesOf(text.slice(0, text.length - held.length), format));
       } else {
-        // A stream may reuse its chunk's memory.
-        pieces.push(bytesOf(value, format).slice());
+        outbox.append(buffer, bytesOf(value, format));
       }
     }
   } catch (error) {
     // A stalled stream answers only after its pending read, so this is not waited for.
     iterator.return?.().catch(() => {});
     throw error;
+  } finally {
+    signal?.removeEventListener('abort', onAbort);
   }
+  outbox.end(encodeText(held), buffer);
 }

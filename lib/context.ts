@@ -1,5 +1,5 @@
 import { asCount, asFlag, asList, asOptions, asString, isRecord, misuse } from './arguments.js';
-import { bytesOf, type Contents, type ContentStream, gathered } from './contents.js';
+import { bytesOf, type Contents, type ContentStream, gather } from './contents.js';
 import { ASYNC_OPTIONS, checkSignal, Engine, SYNC_OPTIONS } from './engine.js';
 import type { ArrowWriteOptions, CsvOptions, CsvWriteOptions, JsonOptions, JsonWriteOptions } from './files.js';
 import type { ParquetWriteOptions, Path, Paths, ReadOptions } from './files.js';
@@ -19,6 +19,7 @@ import type {
   ValueForms,
 } from './types.js';
 import { importColumns, importRows, TABLE_OPTIONS } from './values/import.js';
+import { Outbox } from './values/outbox.js';
 import { finish, finishAsync, type Work } from './values/pace.js';
 import { type Format, QueryNode, type Request } from './wire.js';
 
@@ -32,6 +33,8 @@ export interface ContextOptions extends ValueForms {
   /** For testing the engine: run plans as written, or in blocks of another size. */
   debug?: { optimize?: boolean; blockRows?: number };
 }
+
+type Encode = (input: unknown, outbox: Outbox, options: TableOptions) => Work<Request>;
 
 /** An engine with its own thread, memory budget and SQL catalog. */
 export class Context {
@@ -62,7 +65,7 @@ export class Context {
     columns: Columns,
     options?: TableOptions,
   ): Table<RowOf<Columns>> {
-    return this.#tableSync(finish(importColumns(columns, asOptions(options, TABLE_OPTIONS))));
+    return this.#importSync(importColumns, columns, options);
   }
 
   tableAsync<Columns extends Record<keyof Columns, ColumnInput>>(
@@ -74,7 +77,7 @@ export class Context {
 
   /** A Table with a column for every key of any row. */
   tableFromRows<R extends object>(rows: Iterable<R>, options?: TableOptions): Table<R> {
-    return this.#tableSync(finish(importRows(rows, asOptions(options, TABLE_OPTIONS))));
+    return this.#importSync(importRows, rows, options);
   }
 
   tableFromRowsAsync<R extends object>(rows: Iterable<R>, options?: TableOptions & AsyncOptions): Promise<Table<R>> {
@@ -251,15 +254,29 @@ export class Context {
     return this.#engine.tableOf(this.#engine.runSync(request, options));
   }
 
+  #importSync<R extends object>(encode: Encode, input: unknown, given: TableOptions | undefined): Table<R> {
+    const outbox = new Outbox(this.#engine);
+    try {
+      return this.#tableSync(finish(encode(input, outbox, asOptions(given, TABLE_OPTIONS))));
+    } finally {
+      outbox.close();
+    }
+  }
+
   async #import<R extends object>(
-    encode: (input: unknown, options: TableOptions) => Work<Request>,
+    encode: Encode,
     input: unknown,
     given: (TableOptions & AsyncOptions) | undefined,
   ): Promise<Table<R>> {
     const options = asOptions(given, [...TABLE_OPTIONS, ...ASYNC_OPTIONS]);
     checkSignal(options.signal);
+    const outbox = new Outbox(this.#engine);
     const send = (request: Request) => this.#engine.run(request, options);
-    return this.#engine.tableOf(await finishAsync(sending(encode(input, options), send), options.signal));
+    try {
+      return this.#engine.tableOf(await finishAsync(sending(encode(input, outbox, options), send), options.signal));
+    } finally {
+      outbox.close();
+    }
   }
 
   #readSync<R extends object>(format: Format, paths: Paths, given: unknown): Table<R> {
@@ -284,10 +301,14 @@ export class Context {
     const query = bytesNode(format, options);
     checkSignal(call.signal);
     const isStream = typeof contents === 'object' && contents !== null && Symbol.asyncIterator in contents;
-    const buffers = isStream
-      ? await gathered(contents as ContentStream, format, call.signal)
-      : [bytesOf(contents, format)];
-    return this.#engine.tableOf(await this.#engine.run({ action: 'collect', query, buffers }, call));
+    const outbox = new Outbox(this.#engine);
+    try {
+      if (isStream) await gather(contents as ContentStream, format, outbox, call.signal);
+      else outbox.end(bytesOf(contents, format));
+      return this.#engine.tableOf(await this.#engine.run({ action: 'collect', query, ...outbox.contents }, call));
+    } finally {
+      outbox.close();
+    }
   }
 
   #writeRequest(format: Format, rows: unknown, path: Path, options: object): Request {

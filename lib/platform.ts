@@ -23,6 +23,8 @@ interface Addon {
   open(options: string, machineBytes: number): Handle;
   callSync(context: number, request: string, handles: number[], buffers: Uint8Array[], onProgress?: Progress): Reply;
   call(context: number, request: string, handles: number[], buffers: Uint8Array[], ticket: number): Promise<Reply>;
+  /** Appends to a buffer that a later request takes. Without a `staging` handle, the reply has a new one. */
+  stage(context: number, staging: number | undefined, buffer: number, bytes: Uint8Array, expected: number): Reply;
   cancel(context: number, ticket: number): void;
   progress(context: number, ticket: number): number;
   memoryUsage(context: number): number;

@@ -65,6 +65,26 @@ pub fn memory_usage(env: &Env, context: i64) -> napi::Result<f64> {
 }
 
 #[napi(catch_unwind)]
+pub fn stage<'env>(
+    env: &'env Env,
+    context: i64,
+    staging: Option<i64>,
+    buffer: u32,
+    bytes: &[u8],
+    expected: f64,
+) -> napi::Result<Object<'env>> {
+    let append = |handles: &mut Handles| {
+        let held = staging.map(|id| handles.resource(id).cloned()).transpose()?;
+        let target = if let Some(Resource::Staging(target)) = held { target } else { Arc::default() };
+        handles.context(context)?.session().stage(&target, buffer as usize, bytes, expected as usize)?;
+        Ok(Reply { resource: staging.is_none().then_some(Resource::Staging(target)), ..Reply::default() })
+    };
+    let reply = append(&mut Handles::of(env)?.borrow_mut());
+    // V8 is not told of each piece, since a collection could not free them.
+    reply::to_js(env, reply, staging.is_none().then_some(context))
+}
+
+#[napi(catch_unwind)]
 pub fn read_packet(env: &Env, reader: i64, start: u32, end: u32) -> napi::Result<Object<'_>> {
     let handles = Handles::of(env)?;
     let packet = packet_of(&mut handles.borrow_mut(), reader, start as usize..end as usize);

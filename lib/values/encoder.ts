@@ -2,7 +2,8 @@
 
 import { isDate, tagOf } from '../arguments.js';
 import { PilasterError } from '../errors.js';
-import { attach, grown, TextEncoder } from './text-encoder.js';
+import { type Outbox, Spool } from './outbox.js';
+import { TextEncoder } from './text-encoder.js';
 
 const MAX_NESTING = 128;
 const MAX_COLUMNS = 65_536;
@@ -33,17 +34,25 @@ function kindOf(value: unknown): Kind | undefined {
   return tag.endsWith('Array') ? 'array' : undefined;
 }
 
-const NO_NUMBERS = new Float64Array(0);
-const NO_BIGINTS = new BigInt64Array(0);
+/** Where an encoder writes, and what it can expect. */
+export interface Place {
+  outbox: Outbox;
+  /** The column's name, with the way to a nested value. */
+  path: string;
+  expectedRows: number;
+  nesting: number;
+}
 
 /** One column, whose kind is that of its first value. Rows are set in rising order, and those never set are null. */
 export class ColumnEncoder {
   #kind: Kind = 'null';
-  #valid: Uint8Array;
+  #nextRow = 0;
+  /** 1 for a null. It is made at the first one. */
+  #nulls: Spool<Uint8Array> | undefined;
   /** Numbers, booleans and times, or the lengths of arrays. */
-  #numbers: Float64Array = NO_NUMBERS;
+  #numbers: Spool<Float64Array> | undefined;
   /** The low and the high half of each value. */
-  #bigints: BigInt64Array = NO_BIGINTS;
+  #bigints: Spool<BigInt64Array> | undefined;
   #text: TextEncoder | undefined;
   #arrays: (Uint8Array | Float32Array)[] = [];
   #items: ColumnEncoder | undefined;
@@ -52,20 +61,34 @@ export class ColumnEncoder {
 
   constructor(
     readonly name: string,
-    readonly path: string,
-    capacity: number,
-    readonly nesting: number,
-  ) {
-    this.#valid = new Uint8Array(capacity);
-  }
+    readonly place: Place,
+  ) {}
 
   set(row: number, value: unknown): void {
-    if (row >= this.#valid.length) this.#grow(row * 2 + 16);
-    if (typeof value === 'number' && this.#kind === 'number') this.#numbers[row] = value;
+    if (typeof value === 'number' && this.#kind === 'number') this.#setNumber(row, value);
     else if (typeof value === 'string' && this.#text !== undefined) this.#text.set(row, value);
     else if (value === null || value === undefined) return;
     else this.#setAny(row, value);
-    this.#valid[row] = 1;
+    if (row !== this.#nextRow) this.#setNullsBefore(row);
+    this.#nextRow = row + 1;
+  }
+
+  #setNumber(row: number, value: number): void {
+    const numbers = this.#numbers!;
+    const at = numbers.at(row);
+    numbers.window[at] = value;
+  }
+
+  #setNullsBefore(end: number): void {
+    const nulls = (this.#nulls ??= new Spool(this.place.outbox, Uint8Array, this.place.expectedRows));
+    for (let row = this.#nextRow; row < end; row++) {
+      const at = nulls.at(row);
+      nulls.window[at] = 1;
+    }
+  }
+
+  #misfit(problem: string): Misfit {
+    return new Misfit(this.place.path, problem);
   }
 
   #setAny(row: number, value: unknown): void {
@@ -74,107 +97,98 @@ export class ColumnEncoder {
     switch (this.#kind) {
       case 'number':
       case 'boolean':
-        this.#numbers[row] = Number(value);
-        break;
+        return this.#setNumber(row, Number(value));
       case 'string':
-        this.#text!.set(row, value as string);
-        break;
-      case 'Date':
-        this.#numbers[row] = (value as Date).getTime();
-        if (Number.isNaN(this.#numbers[row]))
-          throw new Misfit(this.path, 'an invalid Date; use null for a missing one');
-        break;
+        return this.#text!.set(row, value as string);
+      case 'Date': {
+        const time = (value as Date).getTime();
+        if (Number.isNaN(time)) throw this.#misfit('an invalid Date; use null for a missing one');
+        return this.#setNumber(row, time);
+      }
       case 'bigint':
-        this.#setBigint(row, value as bigint);
-        break;
+        return this.#setBigint(row, value as bigint);
       case 'Uint8Array':
       case 'vector':
-        this.#setArray(row, value as Uint8Array | Float32Array);
-        break;
-      case 'array':
-        this.#numbers[row] = (value as ArrayLike<unknown>).length;
+        return this.#setArray(row, value as Uint8Array | Float32Array);
+      case 'array': {
+        const first = this.#itemCount;
         for (const item of value as Iterable<unknown>) this.#items!.set(this.#itemCount++, item);
-        break;
+        return this.#setNumber(row, this.#itemCount - first);
+      }
       default:
-        this.#fields!.set(row, value as Record<string, unknown>);
+        return this.#fields!.set(row, value as Record<string, unknown>);
     }
   }
 
   #setBigint(row: number, value: bigint): void {
     if (BigInt.asIntN(64, value) !== value && (value >= 10n ** 38n || value <= -(10n ** 38n))) {
-      throw new Misfit(this.path, 'a bigint of more than 38 digits; convert it to a string or a number');
+      throw this.#misfit('a bigint of more than 38 digits; convert it to a string or a number');
     }
-    this.#bigints[2 * row] = value;
-    this.#bigints[2 * row + 1] = value >> 64n;
+    const bigints = this.#bigints!;
+    const at = bigints.at(2 * row);
+    bigints.window[at] = value;
+    bigints.window[at + 1] = value >> 64n;
   }
 
   #setArray(row: number, value: Uint8Array | Float32Array): void {
     const size = (this.#arrays[0] ?? value).length;
     if (this.#kind === 'vector' && (value.length !== size || size === 0)) {
-      throw new Misfit(this.path, `a vector of ${value.length} numbers, where ${size || 'at least 1'} are expected`);
+      throw this.#misfit(`a vector of ${value.length} numbers, where ${size || 'at least 1'} are expected`);
     }
-    this.#numbers[row] = value.length;
+    this.#setNumber(row, value.length);
     this.#arrays.push(value);
   }
 
   #become(kind: Kind | undefined, value: unknown): void {
-    if (kind === undefined) throw new Misfit(this.path, `a ${tagOf(value)} cannot be stored in a table`);
+    const { outbox, path, expectedRows, nesting } = this.place;
+    if (kind === undefined) throw this.#misfit(`a ${tagOf(value)} cannot be stored in a table`);
     if (this.#kind !== 'null') {
-      throw new Misfit(this.path, `${kind} value after ${this.#kind} values; convert the column to one kind first`);
+      throw this.#misfit(`${kind} value after ${this.#kind} values; convert the column to one kind first`);
     }
-    if (this.nesting === MAX_NESTING) {
+    if (nesting === MAX_NESTING) {
       throw new PilasterError('LIMIT', `a value is nested more than ${MAX_NESTING} deep, or contains itself`);
     }
-    const capacity = this.#valid.length;
+    const within = { outbox, expectedRows, nesting: nesting + 1 };
     this.#kind = kind;
-    if (kind === 'string') this.#text = new TextEncoder(capacity);
-    else if (kind === 'bigint') this.#bigints = new BigInt64Array(2 * capacity);
-    else if (kind === 'object') this.#fields = new FieldsEncoder(`${this.path}.`, capacity, this.nesting + 1);
-    else this.#numbers = new Float64Array(capacity);
-    if (kind === 'array') this.#items = new ColumnEncoder(this.name, `${this.path}[]`, 16, this.nesting + 1);
+    if (kind === 'string') this.#text = new TextEncoder(outbox, expectedRows);
+    else if (kind === 'bigint') this.#bigints = new Spool(outbox, BigInt64Array, 2 * expectedRows);
+    else if (kind === 'object') this.#fields = new FieldsEncoder({ ...within, path: `${path}.` });
+    else this.#numbers = new Spool(outbox, Float64Array, expectedRows);
+    if (kind === 'array') this.#items = new ColumnEncoder(this.name, { ...within, path: `${path}[]`, expectedRows: 0 });
   }
 
-  #grow(capacity: number): void {
-    this.#valid = grown(this.#valid, capacity);
-    if (this.#numbers !== NO_NUMBERS) this.#numbers = grown(this.#numbers, capacity);
-    if (this.#bigints !== NO_BIGINTS) this.#bigints = grown(this.#bigints, 2 * capacity);
-    this.#text?.grow(capacity);
+  finish(length: number): object {
+    if (this.#nextRow < length) this.#setNullsBefore(length);
+    return { nulls: this.#nulls?.finish(length), values: this.#values(length) };
   }
 
-  finish(length: number, buffers: Uint8Array[]): object {
-    if (length > this.#valid.length) this.#grow(length);
-    const hasNulls = this.#valid.subarray(0, length).includes(0);
-    const validity = hasNulls ? attach(buffers, this.#valid, length) : undefined;
-    return { validity, values: this.#values(length, buffers) };
-  }
-
-  #values(length: number, buffers: Uint8Array[]): object | string {
-    const numbers = () => attach(buffers, this.#numbers, length * 8);
+  #values(length: number): object | string {
+    const numbers = this.#numbers?.finish(length);
     switch (this.#kind) {
       case 'null':
         return 'nulls';
       case 'number':
-        return { numbers: numbers() };
+        return { numbers };
       case 'boolean':
-        return { booleans: numbers() };
+        return { booleans: numbers };
       case 'Date':
-        return { dates: numbers() };
+        return { dates: numbers };
       case 'bigint':
-        return { bigints: attach(buffers, this.#bigints, length * 16) };
+        return { bigints: this.#bigints!.finish(2 * length) };
       case 'string':
-        return this.#text!.finish(length, buffers);
+        return this.#text!.finish(length);
       case 'Uint8Array':
-        return { binary: { lengths: numbers(), bytes: attach(buffers, this.#joined()) } };
+        return { binary: { lengths: numbers, bytes: this.#joinArrays() } };
       case 'vector':
-        return { vectors: { size: this.#arrays[0].length, floats: attach(buffers, this.#joined()) } };
+        return { vectors: { size: this.#arrays[0].length, floats: this.#joinArrays() } };
       case 'array':
-        return { lists: { lengths: numbers(), items: this.#items!.finish(this.#itemCount, buffers) } };
+        return { lists: { lengths: numbers, items: this.#items!.finish(this.#itemCount) } };
       case 'object':
-        return { structs: this.#fields!.finish(length, buffers) };
+        return { structs: this.#fields!.finish(length) };
     }
   }
 
-  #joined(): Uint8Array | Float32Array {
+  #joinArrays(): number {
     const length = this.#arrays.reduce((sum, array) => sum + array.length, 0);
     const joined = this.#kind === 'vector' ? new Float32Array(length) : new Uint8Array(length);
     let at = 0;
@@ -182,7 +196,7 @@ export class ColumnEncoder {
       joined.set(array, at);
       at += array.length;
     }
-    return joined;
+    return this.place.outbox.end(joined);
   }
 }
 
@@ -192,11 +206,7 @@ export class FieldsEncoder {
   /** The columns in the key order of the latest object, which the next one most likely shares. */
   readonly #expected: (ColumnEncoder | undefined)[] = [];
 
-  constructor(
-    readonly prefix: string,
-    readonly capacity: number,
-    readonly nesting: number,
-  ) {}
+  constructor(readonly place: Place) {}
 
   set(row: number, object: Record<string, unknown>): void {
     const expected = this.#expected;
@@ -213,12 +223,12 @@ export class FieldsEncoder {
     let column = this.#byName.get(name);
     if (column) return column;
     if (this.#byName.size === MAX_COLUMNS) throw new PilasterError('LIMIT', `a table can hold ${MAX_COLUMNS} columns`);
-    column = new ColumnEncoder(name, this.prefix + name, this.capacity, this.nesting);
+    column = new ColumnEncoder(name, { ...this.place, path: this.place.path + name });
     this.#byName.set(name, column);
     return column;
   }
 
-  finish(length: number, buffers: Uint8Array[]): [string, object][] {
-    return Array.from(this.#byName, ([name, column]) => [name, column.finish(length, buffers)]);
+  finish(length: number): [string, object][] {
+    return Array.from(this.#byName, ([name, column]) => [name, column.finish(length)]);
   }
 }

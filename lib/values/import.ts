@@ -5,9 +5,10 @@ import { PilasterError } from '../errors.js';
 import type { TableOptions } from '../types.js';
 import type { Request } from '../wire.js';
 import { ColumnEncoder, FieldsEncoder, Misfit } from './encoder.js';
+import type { Outbox } from './outbox.js';
 import type { Work } from './pace.js';
 import { ARRAYS } from './packet.js';
-import { attach, TextList } from './text-encoder.js';
+import { TextList } from './text-encoder.js';
 
 export const TABLE_OPTIONS = ['type', 'dates', 'nanAsNull'];
 
@@ -27,26 +28,25 @@ export function floatType(type: unknown): 'f32' | 'f64' | undefined {
   return undefined;
 }
 
-function request(length: number, columns: object[], buffers: Uint8Array[], options: TableOptions): Request {
+function request(length: number, columns: object[], outbox: Outbox, options: TableOptions): Request {
   const floats = floatType(options.type);
   const dates = asNames(options.dates ?? [], 'each of dates');
   const nanAsNull = asFlag(options.nanAsNull, 'nanAsNull');
-  return { action: { import: { length, columns, floats, dates, nanAsNull } }, buffers };
+  return { action: { import: { length, columns, floats, dates, nanAsNull } }, ...outbox.contents };
 }
 
-export function* importRows(input: unknown, options: TableOptions): Work<Request> {
+export function* importRows(input: unknown, outbox: Outbox, options: TableOptions): Work<Request> {
   if (typeof input !== 'object' || input === null || !(Symbol.iterator in input)) {
     throw misuse('rows', 'an array of objects', input);
   }
   const rows: unknown[] = Array.isArray(input) ? input : Array.from(input as Iterable<unknown>);
   const { length } = rows;
-  const fields = new FieldsEncoder('', length, 0);
+  const fields = new FieldsEncoder({ outbox, path: '', expectedRows: length, nesting: 0 });
   for (let start = 0; start < length; start += CHUNK_ROWS) {
     setRows(fields, rows, start, Math.min(length, start + CHUNK_ROWS));
     yield;
   }
-  const buffers: Uint8Array[] = [];
-  return request(length, fields.finish(length, buffers), buffers, options);
+  return request(length, fields.finish(length), outbox, options);
 }
 
 function setRows(fields: FieldsEncoder, rows: unknown[], start: number, end: number): void {
@@ -64,13 +64,12 @@ function setRows(fields: FieldsEncoder, rows: unknown[], start: number, end: num
   }
 }
 
-export function* importColumns(input: unknown, options: TableOptions): Work<Request> {
+export function* importColumns(input: unknown, outbox: Outbox, options: TableOptions): Work<Request> {
   if (!isRecord(input)) throw misuse('columns', 'an object of arrays (tableFromRows takes rows)', input);
-  const buffers: Uint8Array[] = [];
   const columns: object[] = [];
   let first: { name: string; length: number } | undefined;
   for (const [name, values] of Object.entries(input)) {
-    const { length, column } = yield* encodeColumn(name, values, buffers);
+    const { length, column } = yield* encodeColumn(name, values, outbox);
     first ??= { name, length };
     if (length !== first.length) {
       const lengths = `column "${name}" has ${length} values, but "${first.name}" has ${first.length}`;
@@ -78,39 +77,39 @@ export function* importColumns(input: unknown, options: TableOptions): Work<Requ
     }
     columns.push([name, column]);
   }
-  return request(first?.length ?? 0, columns, buffers, options);
+  return request(first?.length ?? 0, columns, outbox, options);
 }
 
-function typed(values: unknown, buffers: Uint8Array[]): { dtype: string; buffer: number } | undefined {
+function typed(values: unknown, outbox: Outbox): { dtype: string; buffer: number } | undefined {
   const dtype = DTYPES.get(tagOf(values));
-  return dtype === undefined ? undefined : { dtype, buffer: attach(buffers, values as ArrayBufferView) };
+  return dtype === undefined ? undefined : { dtype, buffer: outbox.end(values as ArrayBufferView) };
 }
 
-function* encodeColumn(name: string, input: unknown, buffers: Uint8Array[]): Work<{ length: number; column: object }> {
+function* encodeColumn(name: string, input: unknown, outbox: Outbox): Work<{ length: number; column: object }> {
   if (Array.isArray(input)) {
     const { length } = input;
-    const encoder = new ColumnEncoder(name, name, length, 0);
+    const encoder = new ColumnEncoder(name, { outbox, path: name, expectedRows: length, nesting: 0 });
     for (let start = 0; start < length; start += CHUNK_ROWS) {
       setValues(encoder, input, start, Math.min(length, start + CHUNK_ROWS));
       yield;
     }
-    return { length, column: encoder.finish(length, buffers) };
+    return { length, column: encoder.finish(length) };
   }
-  const { values, codes, labels, validity: mask } = isRecord(input) ? input : { values: input };
-  const validity = mask ? attach(buffers, Uint8Array.from(mask as ArrayLike<number>)) : undefined;
+  const { values, codes, labels, validity } = isRecord(input) ? input : { values: input };
+  const nulls = validity ? outbox.end(Uint8Array.from(validity as Uint8Array, (valid) => Number(!valid))) : undefined;
   // As floats, codes that are not whole numbers stay visible to the engine's check.
   const array = Array.isArray(codes)
     ? Float64Array.from(codes, (code: number | null) => code ?? -1)
     : (codes ?? values);
-  const slots = typed(array, buffers);
+  const slots = typed(array, outbox);
   if (!slots || (codes !== undefined && !Array.isArray(labels))) {
     throw misuse(`column "${name}"`, 'an array, a typed array or { codes, labels }', input);
   }
   const { length } = array as ArrayLike<unknown>;
-  if (codes === undefined) return { length, column: { validity, values: { typed: slots } } };
-  const list = new TextList(0);
+  if (codes === undefined) return { length, column: { nulls, values: { typed: slots } } };
+  const list = new TextList(outbox);
   for (const label of labels as unknown[]) list.push(asString(label, `each label of column "${name}"`));
-  return { length, column: { validity, values: { coded: { codes: slots, labels: list.finish(buffers) } } } };
+  return { length, column: { nulls, values: { coded: { codes: slots, labels: list.finish() } } } };
 }
 
 function setValues(encoder: ColumnEncoder, values: unknown[], start: number, end: number): void {

@@ -1,130 +1,104 @@
-// Strings on their way into the engine.
+// Strings on their way into the engine, for crates/engine/src/values/strings.rs.
 
 import { encodeText } from '../platform.js';
+import { type Outbox, Spool, WINDOW_ROWS } from './outbox.js';
 
 /** Up to this many labels, a Map is cheaper than sending each string. Beyond it the engine looks for repeats. */
 const MAX_LABELS = 4096;
 /** Runs stay small enough that the pieces of one die young. */
-const CHUNK_CHARACTERS = 100_000;
-
-/** Buffers are named by their position among the request's. */
-export interface WireText {
-  /** Of each value, in UTF-16 units. */
-  lengths: number;
-  /** Runs of values, joined, as UTF-8. */
-  chunks: [buffer: number, values: number][];
-}
-
-export function attach(buffers: Uint8Array[], view: ArrayBufferView, bytes = view.byteLength): number {
-  return buffers.push(new Uint8Array(view.buffer, view.byteOffset, bytes)) - 1;
-}
-
-export function grown<T extends Uint8Array | Uint16Array | Uint32Array | Float64Array | BigInt64Array>(
-  array: T,
-  length: number,
-): T {
-  const larger = new (array.constructor as new (length: number) => T)(length);
-  larger.set(array as never);
-  return larger;
-}
+const RUN_CHARACTERS = 100_000;
 
 /** A sequence of strings. Joining a run and encoding it at once costs far less than encoding each. */
 export class TextList {
   length = 0;
-  #lengths: Uint32Array;
-  /** The values from number `#first` on, joined. */
+  /** In UTF-16 units. */
+  readonly #lengths: Spool<Uint32Array>;
+  readonly #bytes: number;
+  readonly #runs: [bytes: number, values: number][] = [];
+  /** The values from number `#first` on, joined. A run never spans two windows of lengths. */
   #run = '';
   #first = 0;
-  readonly #chunks: [Uint8Array, number][] = [];
 
-  constructor(capacity: number) {
-    this.#lengths = new Uint32Array(capacity);
+  constructor(readonly outbox: Outbox) {
+    this.#lengths = new Spool(outbox, Uint32Array, 0);
+    this.#bytes = outbox.open();
   }
 
   push(value: string): void {
-    if (this.#run.length + value.length > CHUNK_CHARACTERS) this.#flush();
-    if (this.length === this.#lengths.length) this.#lengths = grown(this.#lengths, this.length * 2 + 16);
-    this.#lengths[this.length++] = value.length;
+    if (this.#run.length + value.length > RUN_CHARACTERS || (this.length % WINDOW_ROWS === 0 && this.length > 0)) {
+      this.outbox.append(this.#bytes, this.#endRun());
+    }
+    const at = this.#lengths.at(this.length++);
+    this.#lengths.window[at] = value.length;
     this.#run += value;
   }
 
-  #flush(): void {
+  #endRun(): Uint8Array {
     let bytes = encodeText(this.#run);
     if (bytes.length !== this.#run.length && /[\ud800-\udfff]/.test(this.#run)) bytes = encodeText(this.#mended());
-    this.#chunks.push([bytes, this.length - this.#first]);
+    this.#runs.push([bytes.length, this.length - this.#first]);
     this.#run = '';
     this.#first = this.length;
+    return bytes;
   }
 
   /** The run without lone surrogates, which could pair up with those of a neighbouring value. */
   #mended(): string {
     let mended = '';
-    for (let at = this.#first, start = 0; at < this.length; start += this.#lengths[at++]) {
-      mended += this.#run.slice(start, start + this.#lengths[at]).toWellFormed();
+    for (let value = this.#first, start = 0; value < this.length; value++) {
+      const end = start + this.#lengths.window[this.#lengths.at(value)];
+      mended += this.#run.slice(start, end).toWellFormed();
+      start = end;
     }
     return mended;
   }
 
-  finish(buffers: Uint8Array[]): WireText {
-    this.#flush();
-    return {
-      lengths: attach(buffers, this.#lengths, this.length * 4),
-      chunks: this.#chunks.map(([bytes, values]) => [attach(buffers, bytes), values]),
-    };
+  finish(): object {
+    const bytes = this.outbox.end(this.#endRun(), this.#bytes);
+    return { bytes, runs: this.#runs, lengths: this.#lengths.finish(this.length) };
   }
 }
 
-/** A column of strings: codes while the labels are few, and after that every value. */
+/** A column of strings. Its first rows are codes into its first values; once labels are many, each row is a value. */
 export class TextEncoder {
-  #codes: Uint16Array;
+  readonly #codes: Spool<Uint16Array>;
+  readonly #values: TextList;
   #labels: Map<string, number> | undefined = new Map();
-  #values = new TextList(0);
+  #codedRows = 0;
 
-  constructor(capacity: number) {
-    this.#codes = new Uint16Array(capacity);
-  }
-
-  grow(capacity: number): void {
-    if (this.#labels) this.#codes = grown(this.#codes, capacity);
+  constructor(outbox: Outbox, expectedRows: number) {
+    this.#codes = new Spool(outbox, Uint16Array, expectedRows);
+    this.#values = new TextList(outbox);
   }
 
   /** Rows are set in rising order, and may be skipped. */
   set(row: number, value: string): void {
-    const labels = this.#labels;
-    if (labels === undefined) {
+    if (this.#labels === undefined) {
       this.#padTo(row);
       this.#values.push(value);
       return;
     }
-    const code = labels.get(value);
-    if (code === undefined) this.#addLabel(labels, row, value);
-    else this.#codes[row] = code;
+    const code = this.#labels.get(value) ?? this.#addLabel(this.#labels, row, value);
+    const at = this.#codes.at(row);
+    this.#codes.window[at] = code;
   }
 
-  #addLabel(labels: Map<string, number>, row: number, value: string): void {
-    if (labels.size < MAX_LABELS) {
-      this.#codes[row] = labels.size;
-      labels.set(value, labels.size);
-      return;
-    }
-    const known = [...labels.keys()];
-    this.#labels = undefined;
-    this.#values = new TextList(this.#codes.length);
-    for (let earlier = 0; earlier < row; earlier++) this.#values.push(known[this.#codes[earlier]]);
+  #addLabel(labels: Map<string, number>, row: number, value: string): number {
     this.#values.push(value);
+    labels.set(value, labels.size);
+    if (labels.size === MAX_LABELS) [this.#labels, this.#codedRows] = [undefined, row + 1];
+    return labels.size - 1;
   }
 
   #padTo(row: number): void {
-    while (this.#values.length < row) this.#values.push('');
+    while (this.#codedRows + this.#values.length - MAX_LABELS < row) this.#values.push('');
   }
 
-  finish(length: number, buffers: Uint8Array[]): object {
-    if (!this.#labels) {
-      this.#padTo(length);
-      return { text: this.#values.finish(buffers) };
+  finish(length: number): object {
+    if (this.#labels) {
+      return { coded: { codes: { dtype: 'u16', buffer: this.#codes.finish(length) }, labels: this.#values.finish() } };
     }
-    for (const label of this.#labels.keys()) this.#values.push(label);
-    const codes = { dtype: 'u16', buffer: attach(buffers, this.#codes, length * 2) };
-    return { coded: { codes, labels: this.#values.finish(buffers) } };
+    this.#padTo(length);
+    return { text: { codes: this.#codes.finish(this.#codedRows), labels: MAX_LABELS, values: this.#values.finish() } };
   }
 }

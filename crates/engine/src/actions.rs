@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pilaster_compute::concat::concat_batches;
-use pilaster_compute::select::fill_slots;
 use pilaster_data::{Buffer, Result, Schema, Table, bail, error};
 use pilaster_frontend::fluent;
 use pilaster_io::{Destination, Format};
@@ -67,11 +66,13 @@ enum Action {
     TableNames,
 }
 
-pub(crate) async fn perform(run: &Run, json: &str, inputs: Vec<Resource>, buffers: Vec<Buffer>) -> Result<Reply> {
+pub(crate) async fn perform(run: &Run, json: &str, inputs: Vec<Resource>, tails: Vec<Buffer>) -> Result<Reply> {
     let mut parser = serde_json::Deserializer::from_str(json);
     // JavaScript has limited the nesting of values, and expressions and steps are flat.
     parser.disable_recursion_limit();
     let body = Body::deserialize(&mut parser).map_err(|cause| error!(Internal, "a malformed request: {cause}"))?;
+    let staging = if let Some(Resource::Staging(staging)) = inputs.first() { Some(staging.clone()) } else { None };
+    let mut buffers = if let Some(staging) = &staging { staging.complete(tails)? } else { tails };
     let reply = match body.action {
         Action::Column { index, forms, random } => {
             let table = inputs[0].table()?;
@@ -94,13 +95,14 @@ pub(crate) async fn perform(run: &Run, json: &str, inputs: Vec<Resource>, buffer
             rows.map(held).transpose()?.unwrap_or_default()
         }
         Action::Register(name) => {
-            let query = Query::parse(run, body.query, inputs, joined(buffers)?)?;
+            let query = Query::parse(run, body.query, inputs, buffers.pop())?;
             statement::register(run, &name, query.into_contents()).await?;
             Reply::default()
         }
         Action::TableNames => text(&run.session.catalog.snapshot().names()),
-        action => on_query(run, action, Query::new(run, body.query, inputs, joined(buffers)?).await?).await?,
+        action => on_query(run, action, Query::new(run, body.query, inputs, buffers.pop()).await?).await?,
     };
+    staging.iter().for_each(|staging| staging.clear());
     Ok(with_notices(reply, &run.sources.take_notices()))
 }
 
@@ -128,21 +130,6 @@ async fn make_room(run: &Run, values: usize) {
     if values > INLINE_VALUES {
         run.job.move_to_pool().await;
     }
-}
-
-/// The pieces of a stream, as one.
-fn joined(mut pieces: Vec<Buffer>) -> Result<Option<Buffer>> {
-    if pieces.len() <= 1 {
-        return Ok(pieces.pop());
-    }
-    let whole = fill_slots(pieces.iter().map(|piece| piece.len()).sum(), |mut rest| {
-        for piece in pieces {
-            let (target, after) = rest.split_at_mut(piece.len());
-            target.copy_from_slice(&piece);
-            rest = after;
-        }
-    });
-    whole.map(Some)
 }
 
 fn to_json(value: &impl Serialize) -> String {

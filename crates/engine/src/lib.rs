@@ -16,10 +16,12 @@ mod request;
 mod run;
 mod session;
 mod sources;
+mod staging;
 mod statement;
 mod values;
 
 pub use reference::function_reference;
 pub use request::{Control, Reply, Request, Resource};
 pub use session::Session;
+pub use staging::Staging;
 pub use values::Reader;

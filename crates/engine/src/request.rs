@@ -8,8 +8,8 @@ use pilaster_data::memory::CancelToken;
 use pilaster_data::{Buffer, Result, Table, bail};
 use pilaster_exec::Job;
 
-use crate::Reader;
 use crate::batches::Batches;
+use crate::{Reader, Staging};
 
 pub struct Request {
     /// `Message` in `lib/wire.ts` writes it. It names inputs and buffers by their positions.
@@ -35,6 +35,8 @@ pub enum Resource {
     Table(Table),
     Reader(Arc<Mutex<Reader>>),
     Batches(Arc<Batches>),
+    /// As a request's first input, it holds the starts of the request's buffers.
+    Staging(Arc<Staging>),
 }
 
 impl Resource {

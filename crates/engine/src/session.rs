@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use crate::catalog::Catalog;
 use crate::run::Run;
-use crate::{Control, Reply, Request, actions};
+use crate::{Control, Reply, Request, Staging, actions};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -62,6 +62,11 @@ impl Session {
     /// A copy within the budget, aligned for any type.
     pub fn copy_in(&self, bytes: &[u8]) -> Result<Buffer> {
         self.scope(CancelToken::default()).enter(|| fill_slots(bytes.len(), |copy| copy.copy_from_slice(bytes)))
+    }
+
+    /// Copies a piece of a buffer, within the budget. `expected` is the buffer's final size, or 0.
+    pub fn stage(&self, staging: &Staging, buffer: usize, bytes: &[u8], expected: usize) -> Result<()> {
+        self.scope(CancelToken::default()).enter(|| staging.append(buffer, bytes, expected))
     }
 
     /// Does a short request on this thread, and hands a longer one to the pool. `done` is called exactly once.

@@ -30,7 +30,8 @@ enum Floats {
 
 #[derive(Debug, Deserialize)]
 struct Encoded {
-    validity: Option<usize>,
+    /// One byte a row, set for a null.
+    nulls: Option<usize>,
     values: Values,
 }
 
@@ -45,7 +46,12 @@ enum Values {
     Dates(usize),
     /// As `i128`.
     Bigints(usize),
-    Text(JoinedText),
+    /// The first rows are `u16` codes into the first `labels` values, and each later value is a row.
+    Text {
+        codes: usize,
+        labels: usize,
+        values: JoinedText,
+    },
     Coded {
         codes: Typed,
         labels: JoinedText,
@@ -97,7 +103,7 @@ impl Import {
     }
 
     fn column(&self, encoded: &Encoded, len: usize, buffers: &[Buffer]) -> Result<Column> {
-        let validity = encoded.validity.map(|at| mask(&buffers[at], len)).transpose()?;
+        let validity = encoded.nulls.map(|at| validity_of(&buffers[at], len)).transpose()?;
         let is_valid = |row: usize| validity.as_ref().is_none_or(|validity| validity[row] != 0);
         let numbers = |at: usize| buffers[at].typed::<f64>();
         let column = match &encoded.values {
@@ -109,9 +115,11 @@ impl Import {
                 Column::new(DType::TIMESTAMP, Buf::collect(numbers(*at).iter().map(|&millis| millis as i64 * 1000))?)
             }
             Values::Bigints(at) => bigints(&buffers[*at])?,
-            Values::Text(text) => coded_if_repetitive(text.column(buffers)?)?,
+            Values::Text { codes, labels, values } => {
+                coded_if_repetitive(values.column(buffers, buffers[*codes].typed(), *labels)?)?
+            }
             Values::Coded { codes, labels } => {
-                coded(&codes.column(buffers)?.with_validity(validity.clone()), labels.column(buffers)?)?
+                coded(&codes.column(buffers)?.with_validity(validity.clone()), labels.column(buffers, &[], 0)?)?
             }
             Values::Binary { lengths, bytes } => {
                 let mut values = TextBuilder::with_capacity(len)?;
@@ -180,11 +188,11 @@ fn schema_of(named: &[(String, Encoded)], columns: &[Column]) -> Schema {
     named.iter().zip(columns).map(|((name, _), column)| Field::new(name.as_str(), column.dtype().clone())).collect()
 }
 
-fn mask(bytes: &Buffer, len: usize) -> Result<Buffer> {
+fn validity_of(bytes: &Buffer, len: usize) -> Result<Buffer> {
     if bytes.len() != len {
         bail!(BadInput, "its validity has {} bytes for {len} rows; it needs one byte a row", bytes.len());
     }
-    Ok(Buf::collect(bytes.iter().map(|&byte| u8::from(byte != 0)))?.into())
+    Ok(Buf::collect(bytes.iter().map(|&byte| u8::from(byte == 0)))?.into())
 }
 
 /// Consecutive spans of these lengths, and their total.

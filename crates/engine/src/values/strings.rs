@@ -7,6 +7,8 @@ use pilaster_data::memory::check_cancelled;
 use pilaster_data::{Buf, Buffer, Column, DType, Dictionary, Heap, Result, Text, TextHeap, View, bail};
 use serde::Deserialize;
 
+/// Offsets in views have 31 bits.
+const HEAP_BUFFER_BYTES: usize = i32::MAX as usize;
 /// Rows between checks of whether a dictionary is paying off.
 const PIECE_ROWS: usize = 65_536;
 /// A dictionary is kept if its labels repeat this often on average.
@@ -16,8 +18,9 @@ const MIN_REPEATS: usize = 4;
 #[derive(Debug, Deserialize)]
 pub(super) struct JoinedText {
     lengths: usize,
-    /// Each run's buffer and number of values.
-    chunks: Vec<(usize, usize)>,
+    bytes: usize,
+    /// The bytes and the values in each run.
+    runs: Vec<(usize, usize)>,
 }
 
 /// The UTF-16 units of the character that this UTF-8 byte starts.
@@ -27,26 +30,44 @@ pub(super) fn utf16_units(byte: u8) -> u32 {
 }
 
 impl JoinedText {
-    /// Views into the chunks themselves.
-    pub(super) fn column(&self, buffers: &[Buffer]) -> Result<Column> {
+    /// Views into the joined bytes themselves: the first `labels` values by their `codes`, and then the others.
+    pub(super) fn column(&self, buffers: &[Buffer], codes: &[u16], labels: usize) -> Result<Column> {
         let mut lengths = buffers[self.lengths].typed::<u32>().iter();
-        let mut views = Buf::with_capacity(lengths.len())?;
+        let mut views = Buf::with_capacity(codes.len() + lengths.len() - labels)?;
+        views.resize(codes.len(), View::default())?;
+        let mut label_views = Vec::with_capacity(labels);
         let mut heap = TextHeap::default();
-        for &(buffer, values) in &self.chunks {
-            let bytes = &buffers[buffer];
-            let is_ascii = bytes.is_ascii();
-            let (mut start, mut has_long) = (0, false);
+        let bytes = &buffers[self.bytes];
+        // Where the heap buffer being filled begins, and where the next value does.
+        let (mut base, mut start) = (0, 0);
+        let mut has_long = false;
+        for &(size, values) in &self.runs {
+            let end = start + size;
+            if end - base > HEAP_BUFFER_BYTES {
+                heap.buffers.push(bytes.slice(std::mem::replace(&mut base, start)..start));
+            }
+            let is_ascii = bytes[start..end].is_ascii();
             for &units in lengths.by_ref().take(values) {
-                let len = if is_ascii { units as usize } else { utf8_length(&bytes[start..], units) };
-                views.push(View::new(&bytes[start..start + len], heap.buffers.len() as u32, start as u32))?;
+                let len = if is_ascii { units as usize } else { utf8_length(&bytes[start..end], units) };
+                let view = View::new(&bytes[start..start + len], heap.buffers.len() as u32, (start - base) as u32);
+                if label_views.len() < labels {
+                    label_views.push(view)
+                } else {
+                    views.push(view)?
+                }
                 has_long |= len > View::MAX_INLINE;
                 start += len;
             }
-            if start != bytes.len() {
+            if start != end {
                 bail!(Internal, "joined text does not match its lengths");
             }
-            heap.buffers.extend(has_long.then(|| bytes.clone()));
         }
+        if has_long {
+            heap.buffers.push(bytes.slice(base..start))
+        } else {
+            heap.buffers.clear()
+        }
+        views.iter_mut().zip(codes).for_each(|(view, &code)| *view = label_views[usize::from(code)]);
         Ok(Column::with_heap(DType::String, views, Heap::Text(Arc::new(heap))))
     }
 }
