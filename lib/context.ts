@@ -55,6 +55,11 @@ export class Context {
     this.#engine = engine;
   }
 
+  /** @internal */
+  static engineOf(context: Context): Engine {
+    return context.#engine;
+  }
+
   /** The bytes that tables and running queries hold. */
   get memoryUsage(): number {
     return this.#engine.memoryUsage;

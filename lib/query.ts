@@ -76,6 +76,11 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
   }
 
   /** @internal */
+  static engineOf(query: Query<object>): Engine {
+    return query.#engine;
+  }
+
+  /** @internal */
   static nodeOf(query: unknown, engine: Engine, what: string): QueryNode {
     if (typeof query !== 'object' || query === null || !(#node in query))
       throw misuse(what, 'a Table or a Query', query);
