@@ -105,6 +105,9 @@ test('types are decided by every row, early or late', () => {
       assert.deepEqual([table.col('v').dtype, table.col('v').get(table.length - 1)], [dtype, value], late);
     }
   }
+  const loose = read('{"day":"01/03/2024","version":"10.11.12"}');
+  assert.deepEqual(loose.toRows(), [{ day: '01/03/2024', version: '10.11.12' }]);
+  assert.deepEqual(loose.notices.map(({ code, column }) => [code, column]), [['DATE_AS_TEXT', 'day']]);
   const mixed = read('{"v":1}\n{"v":"a"}');
   assert.deepEqual(mixed.notices.map(({ code, column }) => [code, column]), [['MIXED_TYPES', 'v']]);
   assert.deepEqual(read('{"v":{"a":1},"n":1,"v":{"b":2},"n":null}').toRows(), [{ v: { a: null, b: 2 }, n: null }]);

@@ -6,7 +6,7 @@
 //! Common spellings take the parsers in `short` and `quick`; all others go through `number` and `date`.
 
 mod chunks;
-mod date;
+pub(crate) mod date;
 mod decode;
 mod evidence;
 mod file;

@@ -26,9 +26,11 @@ const NO_NANOS: u16 = 1 << 10;
 const TEXT: u16 = 1 << 11;
 const LIST: u16 = 1 << 12;
 const OBJECT: u16 = 1 << 13;
+/// Text that spells a date in some other way than ISO's.
+const LOOSE_DATE: u16 = 1 << 14;
 
 const NUMBERS: u16 = I32 | I64 | DECIMAL | FLOAT | NO_FLOAT | HUGE;
-const STRINGS: u16 = DATE | TIMESTAMP | NANOS | NO_NANOS | TEXT;
+const STRINGS: u16 = DATE | TIMESTAMP | NANOS | NO_NANOS | TEXT | LOOSE_DATE;
 const FAMILIES: [(u16, &str); 5] =
     [(BOOL, "booleans"), (NUMBERS, "numbers"), (STRINGS, "text"), (LIST, "arrays"), (OBJECT, "objects")];
 
@@ -98,7 +100,10 @@ fn number_flags(number: Number) -> u16 {
 }
 
 fn text_flags(text: &[u8]) -> u16 {
-    let Some(moment) = iso_moment(text) else { return TEXT };
+    let Some(moment) = iso_moment(text) else {
+        let is_date = crate::csv::date::read(text, None).is_some_and(|readings| !readings.is_short_year);
+        return if is_date { LOOSE_DATE } else { TEXT };
+    };
     let kind = moment.time.map_or(DATE, |nanos| if nanos % 1000 == 0 { TIMESTAMP } else { NANOS });
     kind | moment.timestamp(TimeUnit::Nano).map_or(NO_NANOS, |_| 0)
 }
@@ -228,12 +233,18 @@ impl Shape {
             notices.push(Notice { code: "MIXED_TYPES", message, line: None, column: Some(path[0].into()) });
             return Kind::Any;
         }
+        if has(LOOSE_DATE) && !has(TEXT) {
+            let name = path.join(".");
+            let message =
+                format!("\"{name}\" holds dates that are not in ISO form, so it is text; strptime reads them");
+            notices.push(Notice { code: "DATE_AS_TEXT", message, line: None, column: Some(path[0].into()) });
+        }
         match () {
             _ if has(OBJECT) => Kind::Struct(self.fields(path, notices)),
             _ if has(LIST) => {
                 Kind::List(self.items.as_ref().map_or(Kind::Empty, |items| items.kind(path, notices)).into())
             }
-            _ if has(TEXT) || (has(NANOS) && has(NO_NANOS)) => Kind::Text,
+            _ if has(TEXT | LOOSE_DATE) || (has(NANOS) && has(NO_NANOS)) => Kind::Text,
             _ if has(NANOS) => Kind::Timestamp(TimeUnit::Nano),
             _ if has(TIMESTAMP) => Kind::Timestamp(TimeUnit::Micro),
             _ if has(DATE) => Kind::Date,
