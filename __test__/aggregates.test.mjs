@@ -21,7 +21,12 @@ for (const seed of caseSeeds(1)) {
       for (const [family, calls] of Object.entries(AGGREGATE_CALLS)) {
         await t.test(family, async () => {
           for (const key of KEYS) await agree(grouped(key, calls));
-          await agree(grouped('many', calls.map((call) => `${call} FILTER (WHERE tiny > 40)`)));
+          await agree(
+            grouped(
+              'many',
+              calls.map((call) => `${call} FILTER (WHERE tiny > 40)`),
+            ),
+          );
         });
       }
       await t.test('those that DuckDB defines otherwise', async () => {
@@ -76,7 +81,9 @@ test('variances and correlations keep their digits under a large offset', () => 
   for (const ctx of CONTEXTS) {
     for (const rest of ['', 'GROUP BY k ORDER BY k']) {
       const [near, far] = ['0', '1e14'].map((offset) => select(ctx, query(offset, rest), columns).flat());
-      near.forEach((value, index) => assert.ok(Math.abs(far[index] / value - 1) < 1e-12, `${far[index]} is not ${value}`));
+      near.forEach((value, index) =>
+        assert.ok(Math.abs(far[index] / value - 1) < 1e-12, `${far[index]} is not ${value}`),
+      );
     }
   }
 });
@@ -85,7 +92,11 @@ test('countDistinct stays exact as values drift, widen and reach the ends of i64
   const random = new Random(3);
   const drifting = random.array(20_000, (row) => BigInt((row % 2 ? row : -row) * random.int(1, 40)));
   const ends = [-(2n ** 63n), 2n ** 63n - 1n];
-  for (const values of [drifting, [...drifting, ...ends], ...ends.map((end) => random.array(500, (row) => end - (end / 2n ** 62n) * BigInt(499 - row)))]) {
+  for (const values of [
+    drifting,
+    [...drifting, ...ends],
+    ...ends.map((end) => random.array(500, (row) => end - (end / 2n ** 62n) * BigInt(499 - row))),
+  ]) {
     for (const ctx of [CONTEXTS[0], new Context({ debug: { blockRows: 64 } })]) {
       const { n } = ctx.table({ x: BigInt64Array.from(values) }).agg({ n: 'countDistinct(x)' });
       assert.equal(n, new Set(values).size);
@@ -105,8 +116,10 @@ test('approxDistinct is close, and the same however the rows are divided', () =>
 });
 
 test('times and intervals have means and medians', async () => {
-  const rows = "(VALUES (DATE '2020-01-01', INTERVAL '1 month 1 day'), (DATE '2020-01-02', INTERVAL '2 months 4 days 1 hour')) v(d, i)";
-  const sql = `SELECT ${named(['avg(d)', 'median(d)', 'epoch(avg(i))', 'epoch(median(i))', 'epoch(max(i))'])} FROM ${rows}`;
+  const rows = `(VALUES (DATE '2020-01-01', INTERVAL '1 month 1 day'),
+    (DATE '2020-01-02', INTERVAL '2 months 4 days 1 hour')) v(d, i)`;
+  const calls = ['avg(d)', 'median(d)', 'epoch(avg(i))', 'epoch(median(i))', 'epoch(max(i))'];
+  const sql = `SELECT ${named(calls)} FROM ${rows}`;
   assert.deepEqual(select(CONTEXTS[0], sql), await duck.rows(sql));
   assert.deepEqual(select(CONTEXTS[0], `SELECT sum(i) = INTERVAL '3 months 5 days 1 hour' FROM ${rows}`), [[true]]);
 });

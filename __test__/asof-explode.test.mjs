@@ -16,9 +16,12 @@ for (const seed of caseSeeds(1)) {
       const random = new Random(seed);
       for (const on of ['id', 'small', 'real', 'vast', 'label', 'stamp']) {
         for (const comparison of ['>=', '>', '<=', '<']) {
-          const keys = random.pick([[], ['few'], ['skewed'], ['word', 'flag']]).map((key) => `a.${key} = b.${key} AND `);
+          const keys = random
+            .pick([[], ['few'], ['skewed'], ['word', 'flag']])
+            .map((key) => `a.${key} = b.${key} AND `);
           const join = `ASOF ${random.pick(['', 'LEFT'])} JOIN (SELECT * FROM t WHERE id % 3 = 0) b`;
-          await agree(`SELECT a.id, b.${on} AS found FROM t a ${join} ON ${keys.join('')} a.${on} ${comparison} b.${on} ORDER BY a.id`);
+          const condition = `${keys.join('')} a.${on} ${comparison} b.${on}`;
+          await agree(`SELECT a.id, b.${on} AS found FROM t a ${join} ON ${condition} ORDER BY a.id`);
         }
       }
       const lists = 'SELECT many, list(word) FILTER (WHERE flag) AS words FROM t GROUP BY many';
@@ -32,7 +35,11 @@ const CONTEXTS = [new Context(), new Context({ threads: 3, debug: { blockRows: 3
 test('joinAsof finds what a plain search does, in every direction and within a tolerance', () => {
   const random = new Random(11);
   const side = (length) =>
-    random.array(length, (row) => ({ row, key: random.pick(['a', 'b', 'c', null]), at: random.chance(0.1) ? null : random.int(0, 150) }));
+    random.array(length, (row) => ({
+      row,
+      key: random.pick(['a', 'b', 'c', null]),
+      at: random.chance(0.1) ? null : random.int(0, 150),
+    }));
   const [left, right] = [side(400), side(200)];
   const search = ({ key, at }, direction, tolerance = Infinity) => {
     const candidates = right.filter((other) => key !== null && at !== null && other.key === key && other.at !== null);
@@ -44,7 +51,9 @@ test('joinAsof finds what a plain search does, in every direction and within a t
   for (const ctx of CONTEXTS) {
     for (const direction of ['backward', 'forward', 'nearest']) {
       for (const limit of [{}, { tolerance: 2 }]) {
-        const joined = ctx.tableFromRows(left).joinAsof(ctx.tableFromRows(right), { on: 'at', by: 'key', direction, ...limit });
+        const joined = ctx
+          .tableFromRows(left)
+          .joinAsof(ctx.tableFromRows(right), { on: 'at', by: 'key', direction, ...limit });
         const expected = left.map((row) => [row.row, search(row, direction, limit.tolerance)]);
         assert.deepEqual(rowsOf(joined.select('row', 'row_right')), expected);
       }

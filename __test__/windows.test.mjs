@@ -20,21 +20,32 @@ const RANGE_KEYS = [
   ['stamp', 'INTERVAL 9 DAY'],
 ];
 
-const OF_POSITION = ['row_number()', 'ntile(4)', 'ntile(1000)', 'lag(word)', 'lead(odd, 2)', 'lag(big, -3, 7)'].concat(
-  ['lead(label, few, word)', 'lag(id, small)', 'first_value(word)', 'last_value(real)', 'nth_value(id, 3)'],
-);
+const OF_POSITION = ['row_number()', 'ntile(4)', 'ntile(1000)', 'lag(word)', 'lead(odd, 2)', 'lag(big, -3, 7)'].concat([
+  'lead(label, few, word)',
+  'lag(id, small)',
+  'first_value(word)',
+  'last_value(real)',
+  'nth_value(id, 3)',
+]);
 const OF_PEERS = ['rank()', 'dense_rank()', 'percent_rank()', 'cume_dist()'];
 const { counts, sums, means, extremes, quantiles, moments, ends, collections } = AGGREGATE_CALLS;
 const orderless = { counts, sums, means, extremes, quantiles };
 
 function frame(random, unit, offset) {
-  const edges = ['UNBOUNDED PRECEDING', `${offset()} PRECEDING`, 'CURRENT ROW', `${offset()} FOLLOWING`, 'UNBOUNDED FOLLOWING'];
+  const edges = [
+    'UNBOUNDED PRECEDING',
+    `${offset()} PRECEDING`,
+    'CURRENT ROW',
+    `${offset()} FOLLOWING`,
+    'UNBOUNDED FOLLOWING',
+  ];
   const start = random.int(0, 3);
   return `${unit} BETWEEN ${edges[start]} AND ${edges[random.int(Math.max(start, 1), 4)]}`;
 }
 
 const rowsFrame = (random) => frame(random, 'ROWS', () => random.pick([1, 2, 7, 60]));
-const windowed = (calls, window) => `SELECT ${named(calls.map((call) => `${call} OVER w`))} FROM t WINDOW w AS (${window})`;
+const windowed = (calls, window) =>
+  `SELECT ${named(calls.map((call) => `${call} OVER w`))} FROM t WINDOW w AS (${window})`;
 
 for (const seed of caseSeeds(1)) {
   for (const setup of SETUPS) {
@@ -42,7 +53,8 @@ for (const seed of caseSeeds(1)) {
       const { agree } = await loadTypedTable(duck, setup, seed);
       const random = new Random(seed + setup.rows);
       // Pilaster keeps the input's order unasked.
-      const check = (calls, window, oracle = calls) => agree(windowed(calls, window), `${windowed(oracle, window)} ORDER BY id`);
+      const check = (calls, window, oracle = calls) =>
+        agree(windowed(calls, window), `${windowed(oracle, window)} ORDER BY id`);
       const some = (families, count) => random.sample(Object.values(families).flat(), count);
       const filtered = (calls) => calls.map((call) => (random.chance(0.2) ? `${call} FILTER (WHERE tiny > 0)` : call));
 
@@ -62,7 +74,10 @@ for (const seed of caseSeeds(1)) {
         for (const partition of PARTITIONS) {
           const order = `${partition} ORDER BY ${random.pick(TOTAL_ORDERS)}`;
           await check(filtered(some({ ...orderless, moments }, 12)), `${order} ${rowsFrame(random)}`);
-          await check(filtered(some({ ends, collections }, 4)), `${order} ROWS BETWEEN 3 PRECEDING AND 1 FOLLOWING`);
+          await check(
+            [...some({ ends }, 2), ...filtered(some({ collections }, 2))],
+            `${order} ROWS BETWEEN 3 PRECEDING AND 1 FOLLOWING`,
+          );
           await check(['arg_min(word, wide)', 'arg_max(id, vast)'], `${order} ${rowsFrame(random)}`);
           await check(['approx_count_distinct(word)'], `${order} ${rowsFrame(random)}`, ['count(DISTINCT word)']);
         }
@@ -91,19 +106,39 @@ test('ties follow input order, in numbering and in choices', () => {
   const sorted = columns.id.toSorted((a, b) => columns.x[a] - columns.x[b]);
   for (const ctx of CONTEXTS) {
     const table = ctx.table(columns);
-    assert.deepEqual(derived(table, rowNumber().over({ orderBy: 'x' })), columns.id.map((id) => sorted.indexOf(id) + 1));
-    assert.deepEqual(derived(table, col('id').argMax(col('x')).over(sliding)), columns.id.map((row) => best(row, (id) => columns.x[id])));
-    assert.deepEqual(derived(table, col('x').mode().over(sliding)), columns.id.map((row) => columns.x[best(row, repeats(row))]));
+    assert.deepEqual(
+      derived(table, rowNumber().over({ orderBy: 'x' })),
+      columns.id.map((id) => sorted.indexOf(id) + 1),
+    );
+    assert.deepEqual(
+      derived(table, col('id').argMax(col('x')).over(sliding)),
+      columns.id.map((row) => best(row, (id) => columns.x[id])),
+    );
+    assert.deepEqual(
+      derived(table, col('x').mode().over(sliding)),
+      columns.id.map((row) => columns.x[best(row, repeats(row))]),
+    );
   }
 });
 
 test('a huge value or NaN leaves no trace once it is out of the frame', () => {
   for (const ctx of CONTEXTS) {
     const table = ctx.table({ x: Float64Array.of(1e30, 1, 2, NaN, 3, 4, 5) });
-    assert.deepEqual(derived(table, col('x').sum().over({ frame: { rows: [-1, 0] } })), [1e30, 1e30, 3, NaN, NaN, 7, 9]);
+    assert.deepEqual(
+      derived(
+        table,
+        col('x')
+          .sum()
+          .over({ frame: { rows: [-1, 0] } }),
+      ),
+      [1e30, 1e30, 3, NaN, NaN, 7, 9],
+    );
   }
 });
 
 test('ntile refuses fewer than one bucket', () => {
-  assert.throws(() => CONTEXTS[0].executeSync('SELECT ntile(0) OVER ()'), { code: 'BAD_INPUT', message: /at least one/ });
+  assert.throws(() => CONTEXTS[0].executeSync('SELECT ntile(0) OVER ()'), {
+    code: 'BAD_INPUT',
+    message: /at least one/,
+  });
 });

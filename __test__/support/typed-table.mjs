@@ -57,7 +57,8 @@ export async function loadTypedTable(duck, { rows, nulls = 0.15, options }, seed
   const columns = Object.fromEntries(
     kinds.map(([name, [, make]]) => [name, random.array(rows, (row) => text(name, make, row)?.toString() ?? null)]),
   );
-  const create = `CREATE OR REPLACE TABLE t AS SELECT ${kinds.map(([name, [type]]) => `${name}::${type} AS ${name}`)} FROM raw`;
+  const casts = kinds.map(([name, [type]]) => `${name}::${type} AS ${name}`);
+  const create = `CREATE OR REPLACE TABLE t AS SELECT ${casts} FROM raw`;
   const ctx = new Context(options);
   ctx.registerTable('raw', ctx.table(columns));
   await ctx.execute(create);

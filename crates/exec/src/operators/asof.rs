@@ -192,7 +192,8 @@ fn is_later_nearer(ours: &Column, row: usize, theirs: &Column, earlier: u32, lat
     let Some(physical) = ours.dtype().physical() else { return false };
     let shift = if *ours.dtype() == DType::Interval { 64 } else { 0 };
     with_native!(physical, T => {
-        let values = [theirs.values::<T>()[earlier as usize], ours.values::<T>()[row], theirs.values::<T>()[later as usize]];
+        let (ours, theirs) = (ours.values::<T>(), theirs.values::<T>());
+        let values = [theirs[earlier as usize], ours[row], theirs[later as usize]];
         if T::IS_FLOAT {
             let [earlier, value, later] = values.map(T::to_f64);
             later - value < value - earlier

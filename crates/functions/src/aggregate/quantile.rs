@@ -37,7 +37,7 @@ pub const QUANTILE_DISC: Function = Function {
     name: "quantileDisc",
     sql_names: &["quantile_disc", "quantile"],
     parameters: &["value", "fraction"],
-    summary: "The least value that at least this fraction of the values do not exceed. A list of fractions gives a list.",
+    summary: "The least value that at least this fraction of the values do not exceed. Takes a list too.",
     bind: Bind::Aggregate(|arguments| Ok(bind("quantileDisc", arguments, Quantiles::at(&arguments[1], None)?))),
 };
 

@@ -87,7 +87,9 @@ fn by_selecting(
             found.push(keys.get(rank).copied().unwrap_or(0))?;
         }
     }
-    with_native!(physical, T => Ok(Column::new(dtype.clone(), Buf::collect(found.iter().map(|&key| from_order_key::<T, i64>(key)))?)))
+    with_native!(physical, T => {
+        Ok(Column::new(dtype.clone(), Buf::collect(found.iter().map(|&key| from_order_key::<T, i64>(key)))?))
+    })
 }
 
 fn by_sorting(values: &Column, spans: &[Span], ranks: &Ranks) -> Result<Column> {

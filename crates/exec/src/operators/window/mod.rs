@@ -1,5 +1,5 @@
-//! Windows. Rows are dealt by partition key into buckets that fit in cache; each bucket is arranged and evaluated on its
-//! own; and only the results travel back, to be set beside the input, which never moves.
+//! Windows. Rows are dealt by partition key into buckets that fit in cache; each bucket is arranged and evaluated on
+//! its own; and only the results travel back, to be set beside the input, which never moves.
 
 mod arrange;
 mod evaluate;
