@@ -396,7 +396,7 @@ declare abstract class ExprFunctions {
     median(): Expr;
     /** The quantile at a fraction from 0 to 1, interpolated between values. A list of fractions gives a list. */
     quantile(fraction: Operand): Expr;
-    /** The least value that at least this fraction of the values do not exceed. A list of fractions gives a list. */
+    /** The least value that at least this fraction of the values do not exceed. Takes a list too. */
     quantileDisc(fraction: Operand): Expr;
     /** The most frequent value, and of several, the one that comes first. */
     mode(): Expr;

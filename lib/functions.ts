@@ -987,7 +987,7 @@ export abstract class ExprFunctions {
     return this.call('quantile', [fraction]);
   }
 
-  /** The least value that at least this fraction of the values do not exceed. A list of fractions gives a list. */
+  /** The least value that at least this fraction of the values do not exceed. Takes a list too. */
   quantileDisc(fraction: Operand): Expr {
     return this.call('quantileDisc', [fraction]);
   }
