@@ -11,12 +11,15 @@ use crate::coerce::{argument_range, scale_of};
 use crate::kernel::{binary, rows, unary, values};
 
 functions! {
-    "add" ("a", "b") ["add"] "The sum of two numbers or intervals, or a time moved later." => |a| bind(Operator::Add, a);
+    "add" ("a", "b") ["add"] "The sum of two numbers or intervals, or a time moved later."
+        => |a| bind(Operator::Add, a);
     "sub" ("a", "b") ["subtract"] "The difference of two numbers, intervals or times, or a time moved earlier."
         => |a| bind(Operator::Sub, a);
-    "mul" ("a", "b") ["multiply"] "The product of two numbers, or a multiple of an interval." => |a| bind(Operator::Mul, a);
+    "mul" ("a", "b") ["multiply"] "The product of two numbers, or a multiple of an interval."
+        => |a| bind(Operator::Mul, a);
     "div" ("a", "b") [] "The quotient as a float, or a fraction of an interval." => |a| bind(Operator::Div, a);
-    "intDiv" ("a", "b") ["divide"] "The quotient of two integers, rounded toward zero." => |a| bind(Operator::IntDiv, a);
+    "intDiv" ("a", "b") ["divide"] "The quotient of two integers, rounded toward zero."
+        => |a| bind(Operator::IntDiv, a);
     "mod" ("a", "b") ["mod"] "The remainder, which has the sign of `a`." => |a| bind(Operator::Mod, a);
     "neg" ("x") [] "The negative of a number or interval." => negate;
     "pow" ("x", "exponent") ["pow", "power"] "`x` to a power, as a float." => power;

@@ -51,7 +51,8 @@ functions! {
     "isInfinite" ("x") ["isinf"] "Whether `x` is infinite." => |a| test(a, f64::is_infinite);
     "least" ("x", "...others") ["least"] "The smallest value that is not null." => |a| extreme(a, Comparison::Lt);
     "greatest" ("x", "...others") ["greatest"] "The largest value that is not null." => |a| extreme(a, Comparison::Gt);
-    "gcd" ("a", "b") ["gcd", "greatest_common_divisor"] "The greatest common divisor." => |a| integer_pair(a, "gcd", gcd);
+    "gcd" ("a", "b") ["gcd", "greatest_common_divisor"] "The greatest common divisor."
+        => |a| integer_pair(a, "gcd", gcd);
     "lcm" ("a", "b") ["lcm", "least_common_multiple"] "The least common multiple."
         => |a| integer_pair(a, "lcm", |a, b| (a * b).abs() / gcd(a, b).max(1));
     "factorial" ("n") ["factorial"] "The product of the integers from 1 to `n`." => factorial;

@@ -18,7 +18,8 @@ use crate::coerce::{comparison_type, converted};
 use crate::kernel::{finish, map, zip};
 
 functions! {
-    "isIn" ("x", "list") [] "Whether `x` is in a constant list. If it is not and the list holds a null, the answer is null."
+    "isIn" ("x", "list") []
+        "Whether `x` is in a constant list. If it is not and the list holds a null, the answer is null."
         => bind;
 }
 

@@ -34,7 +34,8 @@ functions! {
     "listSort" ("list") ["list_sort", "array_sort"] "The items in ascending order, nulls last." => |a| {
         rearrange(a, |column, items| items.sort_by(|&a, &b| order(column, a as usize, column, b as usize)))
     };
-    "listJoin" ("list", "separator") ["array_to_string"] "The items that are not null, as text with a separator between."
+    "listJoin" ("list", "separator") ["array_to_string"]
+        "The items that are not null, as text with a separator between."
         => join;
 }
 

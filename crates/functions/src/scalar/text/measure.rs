@@ -15,7 +15,8 @@ functions! {
     "length" ("x") ["length", "len", "char_length", "character_length", "array_length"]
         "The number of characters in text, bytes in a binary value, or items in a list." => length;
     "byteLength" ("text") ["strlen", "octet_length"] "The number of bytes, in UTF-8." => byte_length;
-    "strpos" ("text", "search") ["strpos", "instr", "position"] "The position of `search` in the text, or 0." => position;
+    "strpos" ("text", "search") ["strpos", "instr", "position"] "The position of `search` in the text, or 0."
+        => position;
     "startsWith" ("text", "prefix") ["starts_with", "prefix"] "Whether the text starts with `prefix`."
         => |a| test(a, false, true, <[u8]>::starts_with);
     "endsWith" ("text", "suffix") ["ends_with", "suffix"] "Whether the text ends with `suffix`."
@@ -25,7 +26,8 @@ functions! {
         test(a, true, true, |text, search| memmem::find(text, search).is_some())
     };
     "ascii" ("text") ["ascii"] "The first character's code point, or 0 for empty text." => |a| code_point(a, 0);
-    "unicode" ("text") ["unicode", "ord"] "The first character's code point, or -1 for empty text." => |a| code_point(a, -1);
+    "unicode" ("text") ["unicode", "ord"] "The first character's code point, or -1 for empty text."
+        => |a| code_point(a, -1);
     "levenshtein" ("a", "b") ["levenshtein", "editdist3"]
         "The fewest insertions, deletions and replacements of characters that turn `a` into `b`." => levenshtein;
 }

@@ -20,7 +20,8 @@ functions! {
     };
     "makeTimestamp" ("year", "month", "day", "hour", "minute", "seconds") ["make_timestamp"]
         "The timestamp with these parts, in UTC." => make_timestamp;
-    "fromEpoch" ("seconds") ["to_timestamp"] "The timestamp that is this many seconds after the start of 1970." => from_epoch;
+    "fromEpoch" ("seconds") ["to_timestamp"] "The timestamp that is this many seconds after the start of 1970."
+        => from_epoch;
     "epochMs" ("x") ["epoch_ms"] "A timestamp as milliseconds since 1970, or such a number as a timestamp."
         => |a| epoch_in(a, TimeUnit::Milli);
     "epochUs" ("x") ["epoch_us"] "As `epochMs`, in microseconds." => |a| epoch_in(a, TimeUnit::Micro);

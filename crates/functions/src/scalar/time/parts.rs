@@ -29,14 +29,18 @@ functions! {
     "millennium" ("time", "zone?") ["millennium"] "The millennium." => |a| bind(Part::Millennium, a);
     "hour" ("time", "zone?") ["hour"] "The hour, 0 to 23." => |a| bind(Part::Hour, a);
     "minute" ("time", "zone?") ["minute"] "The minute, 0 to 59." => |a| bind(Part::Minute, a);
-    "second" ("time", "zone?") ["second"] "The whole seconds, 0 to 59." => |a| bind(Part::InMinute(NANOS_PER_SECOND), a);
-    "millisecond" ("time", "zone?") ["millisecond"] "Milliseconds into the minute." => |a| bind(Part::InMinute(1_000_000), a);
-    "microsecond" ("time", "zone?") ["microsecond"] "Microseconds into the minute." => |a| bind(Part::InMinute(1_000), a);
+    "second" ("time", "zone?") ["second"] "The whole seconds, 0 to 59."
+        => |a| bind(Part::InMinute(NANOS_PER_SECOND), a);
+    "millisecond" ("time", "zone?") ["millisecond"] "Milliseconds into the minute."
+        => |a| bind(Part::InMinute(1_000_000), a);
+    "microsecond" ("time", "zone?") ["microsecond"] "Microseconds into the minute."
+        => |a| bind(Part::InMinute(1_000), a);
     "nanosecond" ("time", "zone?") ["nanosecond"] "Nanoseconds into the minute." => |a| bind(Part::InMinute(1), a);
     "epoch" ("time") ["epoch"] "Seconds since 1970, or in an interval, as a float." => |a| bind(Part::Epoch, a);
     "datePart" ("time", "part", "zone?") ["date_part", "datepart"]
         "The field with a name, such as `'year'` or `'isodow'`. SQL puts the name first." => date_part;
-    "dayName" ("time", "zone?") ["dayname"] "The day of the week, in English." => |a| name(Part::IsoWeekday, &WEEKDAY_NAMES, a);
+    "dayName" ("time", "zone?") ["dayname"] "The day of the week, in English."
+        => |a| name(Part::IsoWeekday, &WEEKDAY_NAMES, a);
     "monthName" ("time", "zone?") ["monthname"] "The month, in English." => |a| name(Part::Month, &MONTH_NAMES, a);
     "date" ("time", "zone?") ["date"] "The date of a timestamp, or of ISO text." => date;
     "lastDay" ("time") ["last_day"] "The last date of the month." => last_day;

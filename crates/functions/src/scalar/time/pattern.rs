@@ -15,9 +15,11 @@ use crate::cast::shortened;
 use crate::kernel::{build_text, optional_rows, texts, values};
 
 functions! {
-    "strftime" ("time", "format", "zone?") ["strftime"] "A date or timestamp as text, in a format such as `'%d/%m/%Y %H:%M'`."
+    "strftime" ("time", "format", "zone?") ["strftime"]
+        "A date or timestamp as text, in a format such as `'%d/%m/%Y %H:%M'`."
         => strftime;
-    "strptime" ("text", "format", "zone?") ["strptime"] "Reads a timestamp in a format, or the first that fits of a list."
+    "strptime" ("text", "format", "zone?") ["strptime"]
+        "Reads a timestamp in a format, or the first that fits of a list."
         => |a| strptime(a, false);
     "tryStrptime" ("text", "format", "zone?") ["try_strptime"] "As `strptime`, with null for text that does not fit."
         => |a| strptime(a, true);
