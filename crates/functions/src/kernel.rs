@@ -67,6 +67,43 @@ pub fn zip<A: Copy, B: Copy, O>(left: &[A], right: &[B], f: impl Fn(A, B) -> O) 
     .0)
 }
 
+/// A mask of `test` over two operands, of which either may be one value; `invert` is 1 for its opposite. Working in
+/// fixed runs lets the compiler pack several vectors of answers into one store, at nearly twice the speed.
+#[inline(always)]
+pub fn mask<T: Copy>(left: &[T], right: &[T], invert: u8, test: impl Fn(T, T) -> bool) -> Result<Buf<u8>> {
+    const RUN: usize = 16;
+    let mut mask = Buf::for_overwrite(if left.len() == 1 { right.len() } else { left.len() })?;
+    let (runs, rest) = mask.as_chunks_mut::<RUN>();
+    let done = runs.len() * RUN;
+    for (row, set) in (done..).zip(rest) {
+        *set = u8::from(test(left[row.min(left.len() - 1)], right[row.min(right.len() - 1)])) ^ invert;
+    }
+    vectorized(
+        #[inline(always)]
+        move || {
+            let answer = |a, b| u8::from(test(a, b)) ^ invert;
+            let (left_runs, right_runs) = (left.as_chunks::<RUN>().0, right.as_chunks::<RUN>().0);
+            match (left, right) {
+                (_, &[b]) => fill_runs(runs, left_runs.iter(), |a, lane| answer(a[lane], b)),
+                (&[a], _) => fill_runs(runs, right_runs.iter(), |b, lane| answer(a, b[lane])),
+                _ => fill_runs(runs, left_runs.iter().zip(right_runs), |(a, b), lane| answer(a[lane], b[lane])),
+            }
+        },
+    );
+    Ok(mask)
+}
+
+#[inline(always)]
+fn fill_runs<const N: usize, I: Copy>(runs: &mut [[u8; N]], inputs: impl Iterator<Item = I>, f: impl Fn(I, usize) -> u8) {
+    for (run, input) in runs.iter_mut().zip(inputs) {
+        let mut answers = [0; N];
+        for (lane, answer) in answers.iter_mut().enumerate() {
+            *answer = f(input, lane);
+        }
+        *run = answers;
+    }
+}
+
 /// The result of a call. If all its arguments were constant there is one value, which is repeated.
 pub fn finish<T: Pod + Send + Sync>(call: &Arguments, dtype: &DType, values: Buf<T>) -> Result<Column> {
     let column = Column::new(dtype.clone(), values);

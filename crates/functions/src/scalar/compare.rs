@@ -10,7 +10,7 @@ use pilaster_data::{Buf, Column, DType, Heap, Native, Result, Scalar, Text, View
 use crate::binding::{Properties, bound, functions, signature, types_of};
 use crate::cast::{as_i64, as_i128};
 use crate::coerce::{argument_range, comparison_type};
-use crate::kernel::{finish, full, map, optional_rows, row_mask, unary, values, zip};
+use crate::kernel::{finish, full, map, mask, row_mask, unary, zip};
 
 functions! {
     "eq" ("a", "b") [] "Whether `a` equals `b`. NaN equals itself." => |a| bind(Comparison::Eq, a);
@@ -28,8 +28,6 @@ functions! {
     "isNull" ("x") [] "Whether the value is null." => |a| null_test(a, true).role(Role::IsNull);
     "isNotNull" ("x") [] "Whether the value is not null." => |a| null_test(a, false).role(Role::IsNotNull);
     "isMissing" ("x") ["is_missing"] "Whether the value is null or NaN." => is_missing;
-    "exactInteger" ("x", "like") [] "A float as an integer of the type of `like`, or null if it equals none."
-        => exact_integer;
     "typeOf" ("x") ["typeof"] "The name of the value's type." => |a| {
         let name = Column::from_scalars(&DType::String, &[Scalar::Text(a[0].dtype.to_string().into())])?;
         bound(types_of(a), DType::String, move |call| broadcast(&name, call.len)).sees_nulls()
@@ -100,10 +98,10 @@ pub fn compare(comparison: Comparison, left: &Column, right: &Column) -> Result<
 fn natives<T: Native>(left: &[T], right: &[T], equality: bool, invert: u8) -> Result<Buf<u8>> {
     // Against a float constant that is not NaN, one machine comparison is enough.
     match (left, right) {
-        (_, &[b]) if T::IS_FLOAT && !equality && !b.is_nan() => map(left, move |a| u8::from(a < b) ^ invert),
-        (&[a], _) if T::IS_FLOAT && !equality && !a.is_nan() => map(right, move |b| u8::from(b <= a) ^ invert ^ 1),
-        _ if equality => zip(left, right, move |a, b| u8::from(a.same(b)) ^ invert),
-        _ => zip(left, right, move |a, b| u8::from(a.before(b)) ^ invert),
+        _ if equality => mask(left, right, invert, T::same),
+        (_, &[b]) if T::IS_FLOAT && !b.is_nan() => mask(left, right, invert, |a, b| a < b),
+        (&[a], _) if T::IS_FLOAT && !a.is_nan() => mask(left, right, invert ^ 1, |a, b| b <= a),
+        _ => mask(left, right, invert, T::before),
     }
 }
 
@@ -165,19 +163,4 @@ fn is_missing(arguments: &[Argument]) -> Result<BoundScalar> {
     })
     .sees_nulls()
     .cheap()
-}
-
-/// Lets a float be a join key against an integer.
-fn exact_integer(arguments: &[Argument]) -> Result<BoundScalar> {
-    signature(arguments, &[DType::F64, DType::I64])?;
-    let dtype = if *arguments[1].dtype == DType::U64 { DType::U64 } else { DType::I64 };
-    let (least, most) = crate::coerce::stored_range(&dtype);
-    bound([DType::F64, dtype.clone()], dtype.clone(), move |call| {
-        let (floats, x) = (full(call, 0)?, values::<f64>(call, 0));
-        optional_rows(call, &dtype, |row| {
-            let whole = Some(x.at(row)).filter(|x| floats.is_valid(row) && x.fract() == 0.0).map(|x| x as i128);
-            Ok(whole.filter(|whole| (least..=most).contains(whole)).map(|whole| whole as u64))
-        })
-    })
-    .sees_nulls()
 }

@@ -16,7 +16,8 @@ functions! {
         bound(signature(a, PARTS)?, DType::Date, |call| rows(call, &DType::Date, |row| date_at(call, row))).fallible()
     };
     "makeTime" ("hour", "minute", "seconds") ["make_time"] "The time of day with these parts." => |a| {
-        bound(signature(a, &PARTS[3..])?, DType::Time, |call| rows(call, &DType::Time, |row| time_at(call, 0, row))).fallible()
+        let inputs = signature(a, &PARTS[3..])?;
+        bound(inputs, DType::Time, |call| rows(call, &DType::Time, |row| time_at(call, 0, row))).fallible()
     };
     "makeTimestamp" ("year", "month", "day", "hour", "minute", "seconds") ["make_timestamp"]
         "The timestamp with these parts, in UTC." => make_timestamp;
