@@ -58,8 +58,6 @@ declare abstract class ExprFunctions {
     isNull(): Expr;
     /** Whether the value is not null. */
     isNotNull(): Expr;
-    /** A float as an integer of the type of `like`, or null if it equals none. */
-    exactInteger(like: Operand): Expr;
     /** The name of the value's type. */
     typeOf(): Expr;
     /** The absolute value. */
@@ -214,6 +212,10 @@ declare abstract class ExprFunctions {
     encode(): Expr;
     /** The text whose UTF-8 bytes these are. */
     decode(): Expr;
+    /** Fills in a constant template such as `'%-8s %05d %,.2f'`. */
+    printf(...values: Operand[]): Expr;
+    /** Fills in a constant template such as `'{} {:>8} {:,.2f}'`. */
+    format(...values: Operand[]): Expr;
     /** Whether the text matches a pattern in which `%` is any characters and `_` is any one. */
     like(pattern: Operand, escape?: Operand): Expr;
     /** As `like`, ignoring case. */

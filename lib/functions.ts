@@ -142,11 +142,6 @@ export abstract class ExprFunctions {
     return this.call('isNotNull', []);
   }
 
-  /** A float as an integer of the type of `like`, or null if it equals none. */
-  exactInteger(like: Operand): Expr {
-    return this.call('exactInteger', [like]);
-  }
-
   /** The name of the value's type. */
   typeOf(): Expr {
     return this.call('typeOf', []);
@@ -530,6 +525,16 @@ export abstract class ExprFunctions {
   /** The text whose UTF-8 bytes these are. */
   decode(): Expr {
     return this.call('decode', []);
+  }
+
+  /** Fills in a constant template such as `'%-8s %05d %,.2f'`. */
+  printf(...values: Operand[]): Expr {
+    return this.call('printf', values);
+  }
+
+  /** Fills in a constant template such as `'{} {:>8} {:,.2f}'`. */
+  format(...values: Operand[]): Expr {
+    return this.call('format', values);
   }
 
   /** Whether the text matches a pattern in which `%` is any characters and `_` is any one. */

@@ -94,7 +94,11 @@ pub fn mask<T: Copy>(left: &[T], right: &[T], invert: u8, test: impl Fn(T, T) ->
 }
 
 #[inline(always)]
-fn fill_runs<const N: usize, I: Copy>(runs: &mut [[u8; N]], inputs: impl Iterator<Item = I>, f: impl Fn(I, usize) -> u8) {
+fn fill_runs<const N: usize, I: Copy>(
+    runs: &mut [[u8; N]],
+    inputs: impl Iterator<Item = I>,
+    f: impl Fn(I, usize) -> u8,
+) {
     for (run, input) in runs.iter_mut().zip(inputs) {
         let mut answers = [0; N];
         for (lane, answer) in answers.iter_mut().enumerate() {

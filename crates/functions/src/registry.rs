@@ -14,7 +14,7 @@ use crate::{aggregate, call, cast, coerce, window};
 pub static GROUPS: &[(&str, &[&[Function]])] = &[
     ("Operators", &[arithmetic::FUNCTIONS, compare::FUNCTIONS, membership::FUNCTIONS]),
     ("Maths", &[maths::FUNCTIONS, rounding::FUNCTIONS, bits::FUNCTIONS]),
-    ("Text", &[text::measure::FUNCTIONS, text::slice::FUNCTIONS, text::build::FUNCTIONS]),
+    ("Text", &[text::measure::FUNCTIONS, text::slice::FUNCTIONS, text::build::FUNCTIONS, text::template::FUNCTIONS]),
     ("Patterns", &[text::like::FUNCTIONS, text::regex::FUNCTIONS]),
     ("Time", &[time::parts::FUNCTIONS, time::buckets::FUNCTIONS, time::construct::FUNCTIONS, time::pattern::FUNCTIONS]),
     ("Lists and structs", &[nested::FUNCTIONS]),

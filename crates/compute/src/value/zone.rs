@@ -20,13 +20,18 @@ pub struct Zone {
 
 impl Zone {
     /// Takes an IANA name in any case, or an offset such as `+05:30`.
-    pub fn get(name: &str) -> Result<Zone> {
+    pub fn find(name: &str) -> Option<Zone> {
         let fixed = parse_offset(name.as_bytes()).and_then(|seconds| Offset::from_seconds(seconds).ok());
-        let Some(rules) = fixed.map(TimeZone::fixed).or_else(|| TimeZone::get(name).ok()) else {
+        let rules = fixed.map(TimeZone::fixed).or_else(|| TimeZone::get(name).ok())?;
+        Some(Zone { rules, stretch: 0..0, offset: 0 })
+    }
+
+    /// As [`Zone::find`], with an error that suggests the nearest name.
+    pub fn get(name: &str) -> Result<Zone> {
+        Zone::find(name).ok_or_else(|| {
             let known: Vec<String> = jiff::tz::db().available().map(|name| name.to_string()).collect();
-            return Err(Error::unknown("time zone", name, known.iter().map(String::as_str)));
-        };
-        Ok(Zone { rules, stretch: 0..0, offset: 0 })
+            Error::unknown("time zone", name, known.iter().map(String::as_str))
+        })
     }
 
     /// Seconds east of UTC at an instant.

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use pilaster_compute::value::calendar::NANOS_PER_DAY;
-use pilaster_compute::value::{self, Formatter, Style};
+use pilaster_compute::value::{self, Formatter, Style, Zone};
 use pilaster_data::function::{Arguments, BoundScalar};
-use pilaster_data::{Buf, Column, DType, Heap, Native, Result, Span, TextBuilder, with_native};
+use pilaster_data::{Buf, Column, DType, Heap, Native, Result, Span, TextBuilder, TimeUnit, with_native};
 
 use crate::binding::{Properties, bound};
 use crate::call;
 use crate::coerce::{scale_of, stored_range};
 use crate::kernel::{check_if_long, full, is_live, live_rows, mask_if_needed, optional_rows, texts};
+use crate::scalar::time::clock::from_wall_clock;
 
 pub fn to_text(from: &DType) -> Result<BoundScalar> {
     bound([from.clone()], DType::String, |call| {
@@ -42,7 +43,19 @@ pub fn from_text(to: &DType, null_on_failure: bool) -> Result<BoundScalar> {
 #[inline(always)]
 fn each<T: Native>(call: &Arguments, to: &DType, parse: impl Fn(&[u8]) -> Option<T>) -> Result<Column> {
     let text = texts(call, 0);
-    optional_rows(call, to, |row| Ok(parse(text.at(row).trim_ascii())))
+    optional_rows(call, to, |row| {
+        let text = text.at(row).trim_ascii();
+        Ok(parse(text).or_else(|| parse(&ungrouped(text).filter(|_| to.is_numeric())?)))
+    })
+}
+
+/// `1_000` as `1000`.
+#[cold]
+fn ungrouped(text: &[u8]) -> Option<Vec<u8>> {
+    let is_digit = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_digit);
+    let between_digits = |at: usize| is_digit(text[..at].last()) && is_digit(text.get(at + 1));
+    (text.contains(&b'_') && memchr::memchr_iter(b'_', text).all(between_digits))
+        .then(|| text.iter().copied().filter(|&byte| byte != b'_').collect())
 }
 
 fn parse(call: &Arguments, to: &DType) -> Result<Column> {
@@ -51,7 +64,9 @@ fn parse(call: &Arguments, to: &DType) -> Result<Column> {
         DType::F32 => each(call, to, value::parse_f32),
         DType::F64 => each(call, to, value::parse_f64),
         DType::Date => each(call, to, |text| Some(value::parse_moment(text)?.days)),
-        DType::Timestamp(unit) => each(call, to, |text| value::parse_timestamp(text, unit)),
+        DType::Timestamp(unit) => {
+            each(call, to, |text| value::parse_timestamp(text, unit).or_else(|| parse_in_named_zone(text, unit)))
+        }
         DType::Time => each(call, to, |text| {
             value::parse_time(text).or_else(|| Some(value::parse_moment(text)?.time.unwrap_or(0) % NANOS_PER_DAY))
         }),
@@ -65,6 +80,14 @@ fn parse(call: &Arguments, to: &DType) -> Result<Column> {
             })
         }
     }
+}
+
+/// `2024-03-01 10:00 Europe/Oslo`.
+#[cold]
+fn parse_in_named_zone(text: &[u8], unit: TimeUnit) -> Option<i64> {
+    let (local, name) = str::from_utf8(text).ok()?.rsplit_once(' ')?;
+    let local = value::parse_moment(local.as_bytes()).filter(|moment| moment.offset.is_none())?.timestamp(unit)?;
+    Some(from_wall_clock(local, unit, &mut Zone::find(name)?))
 }
 
 fn parse_boolean(text: &[u8]) -> Option<bool> {

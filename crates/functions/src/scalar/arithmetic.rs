@@ -11,7 +11,7 @@ use crate::coerce::{argument_range, scale_of};
 use crate::kernel::{binary, rows, unary, values};
 
 functions! {
-    "add" ("a", "b") ["add"] "The sum of two numbers or intervals, or a time moved later."
+    "add" ("a", "b") ["add", "date_add"] "The sum of two numbers or intervals, or a time moved later."
         => |a| bind(Operator::Add, a);
     "sub" ("a", "b") ["subtract"] "The difference of two numbers, intervals or times, or a time moved earlier."
         => |a| bind(Operator::Sub, a);

@@ -5,6 +5,7 @@ pub mod like;
 pub mod measure;
 pub mod regex;
 pub mod slice;
+pub mod template;
 
 use std::ops::Range;
 

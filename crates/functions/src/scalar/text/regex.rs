@@ -67,7 +67,7 @@ impl Options {
                 error!(BadInput, "\"{}\" is not a valid regular expression: {cause}", shortened(source))
             })
         };
-        let pattern = if self.literal { regex::escape(source) } else { with_ascii_classes(source) };
+        let pattern = if self.literal { regex::escape(source) } else { from_sql_dialect(source) };
         let regex = build(&pattern)?;
         if self.group >= regex.captures_len() {
             bail!(BadInput, "\"{}\" has no group {}", shortened(source), self.group);
@@ -76,22 +76,49 @@ impl Options {
     }
 }
 
-/// `\d`, `\w`, `\s` and `\b` mean ASCII, as they do in JavaScript and in other SQL engines.
-fn with_ascii_classes(source: &str) -> String {
-    let (mut pattern, mut rest) = (String::new(), source.chars());
-    while let Some(character) = rest.next() {
-        match (character, if character == '\\' { rest.next() } else { None }) {
-            (_, Some('d')) => pattern += "[0-9]",
-            (_, Some('D')) => pattern += "[^0-9]",
-            (_, Some('w')) => pattern += "[0-9A-Za-z_]",
-            (_, Some('W')) => pattern += "[^0-9A-Za-z_]",
-            (_, Some('s')) => pattern += r"[\t\n\f\r ]",
-            (_, Some('S')) => pattern += r"[^\t\n\f\r ]",
-            (_, Some('b')) => pattern += r"(?-u:\b)",
-            (_, Some('B')) => pattern += r"(?-u:\B)",
-            (_, Some(plain @ ('<' | '>'))) => pattern.push(plain),
-            (_, escaped) => pattern.extend([character].into_iter().chain(escaped)),
+/// Rewrites the dialect of other SQL engines for the regex crate. There `\d`, `\w`, `\s` and `\b` mean ASCII, and a
+/// class has no nesting or set operators.
+fn from_sql_dialect(source: &str) -> String {
+    let (mut pattern, mut rest, mut class_start) = (String::new(), source, None);
+    while let Some(character) = rest.chars().next() {
+        let escaped = rest.strip_prefix('\\').and_then(|after| after.chars().next());
+        let mut used = character.len_utf8() + escaped.map_or(0, char::len_utf8);
+        match (character, escaped, class_start) {
+            (_, Some('d'), _) => pattern += "[0-9]",
+            (_, Some('D'), _) => pattern += "[^0-9]",
+            (_, Some('w'), _) => pattern += "[0-9A-Za-z_]",
+            (_, Some('W'), _) => pattern += "[^0-9A-Za-z_]",
+            (_, Some('s'), _) => pattern += r"[\t\n\f\r ]",
+            (_, Some('S'), _) => pattern += r"[^\t\n\f\r ]",
+            (_, Some('b'), None) => pattern += r"(?-u:\b)",
+            (_, Some('B'), None) => pattern += r"(?-u:\B)",
+            (_, Some(plain @ ('<' | '>')), _) => pattern.push(plain),
+            (_, Some('Q'), None) => {
+                let (quoted, after) = rest[2..].split_once(r"\E").unwrap_or((&rest[2..], ""));
+                pattern += &regex::escape(quoted);
+                used = rest.len() - after.len();
+            }
+            ('[', _, None) => {
+                used += usize::from(rest.starts_with("[^"));
+                pattern += &rest[..used];
+                class_start = Some(pattern.len());
+            }
+            ('[', _, Some(_))
+                if rest.starts_with("[:")
+                    && let Some(end) = rest.find(":]") =>
+            {
+                used = end + 2;
+                pattern += &rest[..used];
+            }
+            (']', _, Some(start)) if pattern.len() > start => {
+                pattern.push(']');
+                class_start = None;
+            }
+            ('[' | ']' | '&' | '~', _, Some(_)) => pattern.extend(['\\', character]),
+            ('-', _, Some(_)) if pattern.ends_with('-') => pattern += r"\-",
+            _ => pattern += &rest[..used],
         }
+        rest = &rest[used..];
     }
     pattern
 }

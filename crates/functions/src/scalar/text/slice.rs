@@ -7,8 +7,10 @@ use pilaster_data::function::{Argument, Arguments, BoundScalar};
 use pilaster_data::{Buf, Column, DType, Result, Span};
 
 use super::{TEXTS, byte_offset, byte_range, char_count, characters};
-use crate::binding::{bound, functions, signature};
-use crate::kernel::{as_str, check_if_long, integers_or, live_rows, row_mask, slice_text, sub_view, texts, values};
+use crate::binding::{Properties, bound, functions, signature};
+use crate::kernel::{
+    as_str, check_if_long, full, integers_or, live_rows, mask_if_needed, row_mask, slice_text, sub_view, texts, values,
+};
 use crate::scalar::nested::{between, list_of, lists, span};
 
 functions! {
@@ -132,11 +134,20 @@ fn split_part(arguments: &[Argument]) -> Result<BoundScalar> {
     })
 }
 
+/// A null separator is found nowhere.
 fn split(arguments: &[Argument]) -> Result<BoundScalar> {
     bound(signature(arguments, TEXTS)?, list_of(DType::String), |call| {
+        let (source, separators) = (full(call, 0)?, call.columns[1]);
         let (separator, mut searcher) = (texts(call, 1), Searcher::default());
-        list_parts(call, |row, text, add| searcher.parts(text, separator.at(row)).try_for_each(|part| add(Some(part))))
+        let parts = list_parts(&Arguments { live: source.validity(), ..*call }, |row, text, add| {
+            if !separators.is_valid(row & row_mask(separators)) {
+                return add(Some(0..text.len()));
+            }
+            searcher.parts(text, separator.at(row)).try_for_each(|part| add(Some(part)))
+        })?;
+        Ok(parts.with_validity(source.validity().cloned()))
     })
+    .sees_nulls()
 }
 
 pub type AddPart<'a> = &'a mut dyn FnMut(Option<Range<usize>>) -> Result<()>;
@@ -155,5 +166,5 @@ pub fn list_parts(call: &Arguments, mut find: impl FnMut(usize, &[u8], AddPart) 
         span(start, views.len())
     })?;
     let items = Column::with_heap(DType::String, views, source.heap().clone());
-    Ok(lists(spans, items.with_validity(crate::kernel::mask_if_needed(validity))))
+    Ok(lists(spans, items.with_validity(mask_if_needed(validity))))
 }

@@ -258,7 +258,7 @@ impl Fields {
             }
             _ => {
                 let name = take_while(text, usize::MAX, |byte| byte.is_ascii_alphanumeric() || b"/_+-".contains(byte));
-                self.zone = Some(Zone::get(str::from_utf8(name).ok()?).ok()?);
+                self.zone = Some(Zone::find(str::from_utf8(name).ok()?)?);
             }
         }
         Some(())
