@@ -6,6 +6,7 @@ import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { compareWithDuckDb, describeFailure } from './oracle/check.mjs';
 import { fluentCase } from './oracle/fluent-queries.mjs';
+import { largeCase } from './oracle/large-queries.mjs';
 import { sqlCase } from './oracle/sql-queries.mjs';
 import { caseSeeds } from './support/random.mjs';
 
@@ -22,6 +23,8 @@ async function assertAgreement(makeCase, seeds) {
 test('fluent queries agree with DuckDB', () => assertAgreement(fluentCase, caseSeeds(20)));
 
 test('SQL queries agree with DuckDB', () => assertAgreement(sqlCase, caseSeeds(30)));
+
+test('queries on large tables agree with DuckDB', () => assertAgreement(largeCase, caseSeeds(3)));
 
 // The SIMD level is chosen once per process.
 if (!process.env.PILASTER_SIMD) {

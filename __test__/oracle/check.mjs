@@ -26,13 +26,14 @@ async function differenceOf(query, ctx, tables, expected) {
 /** Gives the `failures`, the number of queries `compared`, and those that DuckDB `refused`. */
 export async function compareWithDuckDb(makeCase, seeds) {
   const duck = await DuckDb.open();
-  // DuckDB's plain plans are the more trustworthy oracle, and the tables are small.
+  // DuckDB's plain plans are the more trustworthy oracle.
   await duck.run('PRAGMA disable_optimizer');
-  const contexts = Object.entries(CONFIGURATIONS).map(([name, options]) => ({ name, ctx: new Context(options) }));
+  const all = Object.entries(CONFIGURATIONS).map(([name, options]) => ({ name, ctx: new Context(options) }));
   const outcome = { failures: [], compared: 0, refused: [] };
   for (const seed of seeds) {
     const generated = makeCase(new Random(seed));
     await generated.loadOracle(duck);
+    const contexts = all.filter(({ name }) => generated.configurations?.includes(name) ?? true);
     const loaded = contexts.map(({ ctx }) => generated.load(ctx));
     for (const query of generated.queries) {
       const expected = await duck.rows(query.sql).catch((error) => void outcome.refused.push(error.message));
@@ -46,7 +47,7 @@ export async function compareWithDuckDb(makeCase, seeds) {
         outcome.failures.push({ seed, query, failed, tables: generated.tables, difference: differences.find(Boolean) });
     }
   }
-  for (const { ctx } of contexts) ctx.destroy();
+  for (const { ctx } of all) ctx.destroy();
   duck.close();
   return outcome;
 }

@@ -32,7 +32,9 @@ export class DuckDb {
   /** Creates or replaces a table: `load('t', { a: [1, null] }, { a: 'INTEGER' })`. Values are cast to the types. */
   async load(name, columns, types) {
     const names = Object.keys(columns);
-    await this.run(`CREATE OR REPLACE TABLE ${name} (${names.map((column) => `${quoteName(column)} ${types[column]}`)})`);
+    await this.run(
+      `CREATE OR REPLACE TABLE ${name} (${names.map((column) => `${quoteName(column)} ${types[column]}`)})`,
+    );
     const appender = await this.#connection.createAppender(name);
     for (let row = 0; row < columns[names[0]].length; row++) {
       for (const column of names) append(appender, columns[column][row]);

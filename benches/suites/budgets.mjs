@@ -26,8 +26,9 @@ function smallSql({ ctx }, timed) {
   }).then(median);
 }
 
-async function insertScaling({ ctx }, timed) {
-  const insert = async (count) => {
+async function insertScaling({ ctx }, timed, scale) {
+  const insert = async (fullCount) => {
+    const count = Math.ceil(fullCount * scale);
     ctx.executeSync('CREATE OR REPLACE TABLE events (id INTEGER, kind VARCHAR, amount DOUBLE)');
     const [ms] = await timed(1, () => {
       for (let id = 0; id < count; id++)
@@ -56,7 +57,7 @@ export const budgets = {
       work: 'time of 100,000 single-row INSERTs over that of 10,000; 10 is linear',
       unit: 'x',
       limit: 13,
-      measure: insertScaling,
+      measure: (engine, timed) => insertScaling(engine, timed, scale),
     },
     {
       name: 'readCsvMemory',

@@ -8,7 +8,7 @@ import { Context } from '../index.js';
 import { type Command, parseCommand, USAGE } from './command.js';
 import { Session } from './session.js';
 import { shell } from './shell.js';
-import { summarise } from './summary.js';
+import { showDescription, summarise } from './summary.js';
 import { complain, isClosedPipe, print, UsageError } from './terminal.js';
 
 const PACKAGE = join(__dirname, '../..');
@@ -26,7 +26,7 @@ async function run(command: Command): Promise<void> {
   process.once('SIGINT', () => session.cancel() || process.exit(INTERRUPTED));
   if (command.kind === 'sql') return session.runScript(script);
   const table = await session.read(command.operand ?? join(PACKAGE, 'examples/orders.csv'));
-  return command.kind === 'describe' ? session.show(table.describe()) : summarise(session, table);
+  return command.kind === 'describe' ? showDescription(session, table.describe()) : summarise(session, table);
 }
 
 async function main(): Promise<number> {

@@ -2,7 +2,7 @@
 
 import { col, type ColumnSummary, count, type Table } from '../index.js';
 import type { Session } from './session.js';
-import { print } from './terminal.js';
+import { outputWidth, print } from './terminal.js';
 
 const GROUPS_SHOWN = 10;
 const MEASURES_SHOWN = 3;
@@ -23,10 +23,31 @@ function measures(columns: ColumnSummary[]): string[] {
   return names.filter((name) => !/(^|[\W_])(id|key|code|year)\d*$/i.test(name)).slice(0, MEASURES_SHOWN);
 }
 
+/** Printed as a table, a description keeps every row, and sheds columns and digits to fit a terminal. */
+export async function showDescription(session: Session, description: Table<ColumnSummary>): Promise<void> {
+  if (session.output.format !== 'table') return session.show(description);
+  const brief = (value: number | null) =>
+    value && Number(Math.abs(value) < 1e5 ? value.toPrecision(5) : value.toFixed());
+  const rows = description.toRows().map(({ column, dtype, nulls, distinct, min, max, mean, stddev, median }) => {
+    return {
+      column,
+      dtype,
+      nulls,
+      distinct,
+      min,
+      max,
+      mean: brief(mean),
+      stddev: brief(stddev),
+      median: brief(median),
+    };
+  });
+  print(session.ctx.tableFromRows(rows).toString({ maxRows: Infinity, maxWidth: outputWidth() }));
+}
+
 export async function summarise(session: Session, table: Table): Promise<void> {
   const description = table.describe();
   print(`${table.length.toLocaleString('en-US')} rows\n`);
-  await session.show(description);
+  await showDescription(session, description);
 
   const columns = description.toRows();
   const key = groupingColumn(columns);
