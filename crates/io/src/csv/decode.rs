@@ -243,7 +243,7 @@ impl Decoder<'_> {
             let unescaped = self.unescape(&mut views, quote)?;
             buffers.extend((longest > View::MAX_INLINE && !unescaped.is_empty()).then(|| unescaped.into()));
         }
-        let heap = Heap::Text(Arc::new(TextHeap { transient: !buffers.is_empty(), buffers }));
+        let heap = Heap::Text(Arc::new(TextHeap { transient: true, buffers }));
         Ok(Ok(Column::with_heap(DType::String, views, heap).with_validity(validity.finish())))
     }
 
