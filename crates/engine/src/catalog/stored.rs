@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use pilaster_compute::concat::concat_batches;
-use pilaster_data::{Field, Result, Scalar, Table, bail};
+use pilaster_compute::concat::{compact, concat_batches};
+use pilaster_data::{Batch, Field, Result, Scalar, Table, bail};
 use pilaster_frontend::sql::ColumnSpec;
 
 /// A segment of this many rows is no longer merged.
@@ -47,7 +47,7 @@ impl Stored {
         let mut segments: Vec<_> = kept.iter().chain(rows.segments()).filter(|part| part.len > 0).cloned().collect();
         // Small segments at least halve in length towards the end, so a row is copied a bounded number of times.
         let mut merged = 0;
-        let joins = |part: &&pilaster_data::Batch| {
+        let joins = |part: &&Batch| {
             let joins = merged == 0 || (part.len < 2 * merged && part.len.max(merged) < FULL_SEGMENT);
             merged += part.len;
             joins
@@ -55,7 +55,8 @@ impl Stored {
         let first = segments.len() - segments.iter().rev().take_while(joins).count();
         if first + 1 < segments.len() {
             let tail = concat_batches(&segments.split_off(first))?;
-            segments.push(tail);
+            // Otherwise the text of each INSERT would stay a buffer of its own.
+            segments.push(Batch::new(tail.columns.iter().map(compact).collect::<Result<_>>()?, tail.len));
         }
         Ok(Stored { table: Table::new(self.table.schema().clone(), segments)?, columns: self.columns.clone() })
     }

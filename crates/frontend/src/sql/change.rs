@@ -178,6 +178,17 @@ fn is_default(written: &ast::Expr) -> bool {
     matches!(written, ast::Expr::Identifier(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("default"))
 }
 
+/// A default is computed once, so it cannot be a call such as `now()`.
+fn is_literal(written: &ast::Expr) -> bool {
+    match written {
+        ast::Expr::Value(_) | ast::Expr::TypedString(_) => true,
+        ast::Expr::Nested(expr) | ast::Expr::UnaryOp { expr, .. } | ast::Expr::Cast { expr, .. } => is_literal(expr),
+        ast::Expr::Interval(interval) => is_literal(&interval.value),
+        ast::Expr::Array(list) => list.elem.iter().all(is_literal),
+        _ => false,
+    }
+}
+
 impl<'q> Planner<'q> {
     pub fn column_spec(&self, ast::ColumnDef { name, data_type, options }: &'q ast::ColumnDef) -> Result<ColumnSpec> {
         let dtype = dtype(data_type).map_err(|error| self.locate(error, name.span))?;
@@ -186,10 +197,7 @@ impl<'q> Planner<'q> {
             match option {
                 ast::ColumnOption::Null => {}
                 ast::ColumnOption::NotNull => spec.not_null = true,
-                // A default is computed once, so it must not depend on the time.
-                ast::ColumnOption::Default(value)
-                    if !value.to_string().contains('(') && !matches!(value, ast::Expr::Function(_)) =>
-                {
+                ast::ColumnOption::Default(value) if is_literal(value) => {
                     spec.default = self.constant(&self.term(value)?, &spec.dtype)?;
                 }
                 other => return Err(self.locate(unsupported(other), name.span)),
