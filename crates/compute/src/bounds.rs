@@ -1,11 +1,11 @@
 //! The least and greatest of stored integers.
 
-use pilaster_data::{Column, Native, Zone, with_native};
+use pilaster_data::{Column, Native, Summary, Zone, with_native};
 
 use crate::simd::vectorized;
 
 /// With no values, `min` is above `max`.
-fn measure<T: Native>(values: &[T], validity: Option<&[u8]>) -> Zone {
+pub fn measure<T: Native>(values: &[T], validity: Option<&[u8]>) -> Zone {
     let widen =
         |(min, max): (T, T), low: T, high: T| (if low < min { low } else { min }, if high > max { high } else { max });
     let (min, max) = vectorized(
@@ -40,6 +40,20 @@ pub fn exact(column: &Column) -> Option<Zone> {
 
 /// Bounds that may be loose, but cost nothing after the first time that the stored column is asked.
 pub fn cached(column: &Column) -> Option<Zone> {
+    summary(column).map(|summary| summary.bounds)
+}
+
+/// Whether a stored column is known to be integers in ascending order, without nulls.
+pub fn is_ascending(column: &Column) -> bool {
+    // Most columns are ruled out by their first rows, before the rest is measured.
+    let ascends = |column: &Column| summary(column).is_some_and(|summary| summary.ascending);
+    column.validity().is_none() && ascends(&column.slice(0..column.len().min(1))) && ascends(column)
+}
+
+fn summary(column: &Column) -> Option<Summary> {
     let physical = column.dtype().physical().filter(|_| has_bounds(column))?;
-    with_native!(physical, T => column.slots().cached_bounds::<T>(|values| measure(values, None)))
+    with_native!(physical, T => column.slots().cached_summary::<T>(|values| match values {
+        [first, .., last] if values.is_sorted() => Summary { bounds: Zone { min: first.to_i64(), max: last.to_i64() }, ascending: true },
+        _ => Summary { bounds: measure(values, None), ascending: values.len() < 2 },
+    }))
 }

@@ -198,13 +198,29 @@ pub struct Zone {
     pub max: i64,
 }
 
+/// What is remembered of a run of stored integers.
+#[derive(Clone, Copy, Debug)]
+pub struct Summary {
+    pub bounds: Zone,
+    /// Whether no value is less than the one before.
+    pub ascending: bool,
+}
+
+impl Summary {
+    fn followed_by(self, next: Summary) -> Summary {
+        let (a, b) = (self.bounds, next.bounds);
+        let bounds = Zone { min: a.min.min(b.min), max: a.max.max(b.max) };
+        Summary { bounds, ascending: self.ascending && next.ascending && a.max <= b.min }
+    }
+}
+
 struct Allocation<Owner: ?Sized = dyn Send + Sync> {
     start: usize,
     bytes: usize,
     capacity: usize,
     reservation: OnceLock<Reservation>,
     exposed: AtomicBool,
-    zones: OnceLock<Box<[OnceLock<Zone>]>>,
+    zones: OnceLock<Box<[OnceLock<Summary>]>>,
     _owner: Owner,
 }
 
@@ -302,8 +318,8 @@ impl Buffer {
         self.allocation.exposed.load(SeqCst)
     }
 
-    /// Bounds on these values, from per-zone bounds that `measure` computes once. `None` once exposed.
-    pub fn cached_bounds<T: Pod>(&self, measure: impl Fn(&[T]) -> Zone) -> Option<Zone> {
+    /// A summary of the zones that hold these values, each of which `measure` computes once. `None` once exposed.
+    pub fn cached_summary<T: Pod>(&self, measure: impl Fn(&[T]) -> Summary) -> Option<Summary> {
         if self.is_exposed() || self.is_empty() {
             return None;
         }
@@ -317,7 +333,7 @@ impl Buffer {
         let zone_bytes = ZONE_ROWS * size_of::<T>();
         (offset / zone_bytes..(offset + self.len()).div_ceil(zone_bytes))
             .map(|zone| *zones[zone].get_or_init(|| measure(whole.chunks(ZONE_ROWS).nth(zone).unwrap_or_default())))
-            .reduce(|a, b| Zone { min: a.min.min(b.min), max: a.max.max(b.max) })
+            .reduce(Summary::followed_by)
     }
 }
 

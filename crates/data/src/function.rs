@@ -172,6 +172,8 @@ pub struct BoundAggregate {
     pub rolls_up_with: Option<&'static str>,
     /// Whether the state grows with the rows, as with `median`.
     pub holistic: bool,
+    /// Whether `finish` needs true counts, rather than only which of them are zero.
+    pub needs_counts: bool,
     /// The result for no rows.
     pub empty: Scalar,
     /// See [`BoundScalar::takes_narrow_decimals`].

@@ -11,7 +11,7 @@ pub mod source;
 mod table;
 mod text;
 
-pub use buffer::{Buf, Buffer, ZONE_ROWS, Zone};
+pub use buffer::{Buf, Buffer, Summary, ZONE_ROWS, Zone};
 pub use column::{Column, Heap, Span};
 pub use dtype::{DType, Field, Native, Physical, Schema, TimeUnit};
 pub use error::{Code, Error, Result, nearest};

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
+use pilaster_compute::bounds;
 use pilaster_data::function::Comparison;
 use pilaster_data::source::{ColumnRange, ScanRequest, Source};
-use pilaster_data::{Batch, Result, Scalar};
+use pilaster_data::{Batch, Column, MAX_DEPTH, Result, Scalar};
 use pilaster_plan::{Expr, Plan, SharedId, Var};
 
 use crate::explain::Profile;
@@ -28,6 +29,8 @@ pub struct Demand {
     pub key_filters: Vec<(Var, Arc<KeyFilter>)>,
     /// Rows outside one of these will be dropped by the filter directly above.
     ranges: Vec<(Var, Bound<Scalar>, Bound<Scalar>)>,
+    /// A column that [`ascending_source`] has found, whose equal values must come in one morsel.
+    pub whole_runs_of: Option<Var>,
 }
 
 impl Demand {
@@ -166,8 +169,12 @@ impl<'a> Lowering<'a> {
             columns.iter().find(|(scanned, _)| *scanned == var).map(|&(_, column)| ColumnRange { column, low, high })
         });
         let request = ScanRequest { columns: indexes, ranges: ranges.collect() };
+        let whole_runs_of =
+            columns.iter().find(|(var, _)| demand.whole_runs_of.as_ref() == Some(var)).map(|&(_, column)| column);
         let scan = match source.as_table() {
-            Some(table) => scan_table(table, request, Morsels::rows_in_one(self.job), self.job.block_rows()),
+            Some(table) => {
+                scan_table(table, request, Morsels::rows_in_one(self.job), self.job.block_rows(), whole_runs_of)
+            }
             None => source.scan(request)?,
         };
         Ok(with_key_filters(Stream::new(scan, vars), demand))
@@ -194,8 +201,14 @@ impl<'a> Lowering<'a> {
     async fn project(&self, input: &'a Plan, columns: &'a [(Var, Expr)], demand: Demand) -> Result<Stream<'a>> {
         let wanted: Vec<(&Var, &Expr)> =
             columns.iter().filter(|(var, _)| demand.wants(var)).map(|(var, expr)| (var, expr)).collect();
-        let inner = Demand::default().reading(wanted.iter().map(|&(_, expr)| expr)).filtered_through(&demand, columns);
-        let mut stream = self.open(input, inner).await?;
+        let mut inner =
+            Demand::default().reading(wanted.iter().map(|&(_, expr)| expr)).filtered_through(&demand, columns);
+        inner.whole_runs_of = demand.whole_runs_of;
+        let mut stream = self.open(input, inner.clone()).await?;
+        // Projections fuse into one expression, so a long run of them is cut before it can outgrow the stack.
+        if stream.pass().program.depth > MAX_DEPTH {
+            stream = stream.select(inner.among(input));
+        }
         stream.pass().project(wanted)?;
         Ok(stream)
     }
@@ -249,5 +262,22 @@ pub fn largest_source(plan: &Plan) -> usize {
     match plan {
         Plan::Scan { source, .. } => source.estimated_rows(),
         _ => plan.inputs().into_iter().map(largest_source).max().unwrap_or(0),
+    }
+}
+
+/// The scanned column that `var` renames, if only filters and projections lie between and a table holds it in ascending
+/// order. It comes with the stored column.
+pub fn ascending_source<'p>(plan: &'p Plan, var: &'p Var) -> Option<(&'p Var, &'p Column)> {
+    match plan {
+        Plan::Filter { input, .. } => ascending_source(input, var),
+        Plan::Project { input, columns } => {
+            ascending_source(input, columns.iter().find(|(output, _)| output == var)?.1.as_column()?)
+        }
+        Plan::Scan { source, columns } => {
+            let [rows] = source.as_table()?.segments() else { return None };
+            let column = &rows.columns[columns.iter().find(|(scanned, _)| scanned == var)?.1];
+            bounds::is_ascending(column).then_some((var, column))
+        }
+        _ => None,
     }
 }

@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use pilaster_compute::groups::Grouper;
 use pilaster_compute::{bounds, select};
 use pilaster_data::source::{ColumnRange, Morsel, Scan, ScanRequest, Source, Statistics};
-use pilaster_data::{BLOCK_ROWS, Batch, Buf, Column, Result, Scalar, Schema, Table, ZONE_ROWS};
+use pilaster_data::{
+    BLOCK_ROWS, Batch, Buf, Column, Native, Physical, Result, Scalar, Schema, Table, ZONE_ROWS, with_native,
+};
 
 #[derive(Debug)]
 pub struct TableSource(Table);
@@ -54,7 +56,7 @@ impl Source for TableSource {
     }
 
     fn scan(&self, request: ScanRequest) -> Result<Box<dyn Scan>> {
-        Ok(scan_table(&self.0, request, 8 * BLOCK_ROWS, BLOCK_ROWS))
+        Ok(scan_table(&self.0, request, 8 * BLOCK_ROWS, BLOCK_ROWS, None))
     }
 }
 
@@ -77,13 +79,36 @@ fn sampled_distinct(column: &Column) -> Result<f64> {
     })
 }
 
-pub fn scan_table(table: &Table, request: ScanRequest, morsel_rows: usize, block_rows: usize) -> Box<dyn Scan> {
+/// With `whole_runs_of`, equal neighbours in that column are never in different morsels of a segment.
+pub fn scan_table(
+    table: &Table,
+    request: ScanRequest,
+    morsel_rows: usize,
+    block_rows: usize,
+    whole_runs_of: Option<usize>,
+) -> Box<dyn Scan> {
     let cut = |(segment, batch): (usize, &Batch)| {
-        let len = batch.len;
-        (0..len).step_by(morsel_rows).map(move |start| (segment, start..len.min(start + morsel_rows)))
+        let mut morsels = Vec::new();
+        let mut start = 0;
+        while start < batch.len {
+            let least = batch.len.min(start + morsel_rows);
+            let end = whole_runs_of.map_or(least, |column| end_of_run(&batch.columns[column], least - 1));
+            morsels.push((segment, start..end));
+            start = end;
+        }
+        morsels
     };
     let morsels = table.segments().iter().enumerate().flat_map(cut).collect();
     Box::new(TableScan { shared: Arc::new((table.clone(), request)), morsels, block_rows, next: AtomicUsize::new(0) })
+}
+
+/// The row after the last one that equals `row`, in an ascending column.
+fn end_of_run(column: &Column, row: usize) -> usize {
+    with_native!(column.dtype().physical().unwrap_or(Physical::I64), T => {
+        let rest = &column.values::<T>()[row..];
+        let reach = (0..).map(|power| 16 << power).find(|&reach| rest.get(reach) != rest.first()).unwrap_or(0);
+        row + rest[..rest.len().min(reach)].partition_point(|value| value.same(rest[0])).max(1)
+    })
 }
 
 struct TableScan {

@@ -123,7 +123,7 @@ impl HeapMerger {
     pub fn stage(&self, stager: &mut HeapStager, column: &Column) -> Result<Piece> {
         let piece = |slots, width, coded| Piece { slots, width, coded, validity: column.validity().cloned() };
         if let Heap::None = column.heap() {
-            return Ok(piece(column.slots().clone(), column.width(), false));
+            return Ok(Piece::of(column));
         }
         if self.dtype.is_bytes()
             && let Some((slots, width)) = self.code(stager, column)?

@@ -42,8 +42,10 @@ pub fn concat_ranges(pieces: &[(&Column, Range<usize>)]) -> Result<Column> {
 
 fn concat_alike(pieces: &[(&Column, Range<usize>)], rows: usize) -> Result<Column> {
     let (first, width) = (pieces[0].0, pieces[0].0.width());
-    if let [(column, range)] = pieces {
-        return Ok(column.slice(range.clone()));
+    let piece = |(column, range): &(&Column, Range<usize>)| Piece::of(&column.slice(range.clone()));
+    let mut run = piece(&pieces[0]);
+    if pieces[1..].iter().all(|next| run.absorb(&piece(next))) {
+        return Ok(first.with_slots(run.slots, run.validity));
     }
     let copy = |width: usize, bytes: fn(&Column) -> Option<&Buffer>| {
         crate::select::fill_slots(rows * width, |mut target| {
@@ -81,6 +83,16 @@ struct Piece {
 }
 
 impl Piece {
+    /// The column's own slots.
+    fn of(column: &Column) -> Piece {
+        Piece {
+            slots: column.slots().clone(),
+            width: column.width(),
+            coded: false,
+            validity: column.validity().cloned(),
+        }
+    }
+
     fn len(&self) -> usize {
         self.slots.len() / self.width
     }

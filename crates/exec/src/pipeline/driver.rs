@@ -79,6 +79,19 @@ struct Lane<'a, L> {
     depth: usize,
 }
 
+impl<L> Lane<'_, L> {
+    /// A block that a step has kept for the end of the morsel.
+    fn held_back(&mut self) -> Result<Option<Batch>> {
+        for (index, step) in self.steps.iter_mut().enumerate() {
+            if let Some(block) = step.end_morsel()? {
+                self.depth = index + 1;
+                return Ok(Some(block));
+            }
+        }
+        Ok(None)
+    }
+}
+
 impl<S: Sink> Run<'_, S> {
     fn task(&self, lane: &mut Lane<S::Local>) -> Progress {
         self.move_blocks(lane).unwrap_or_else(|error| {
@@ -132,6 +145,7 @@ impl<S: Sink> Run<'_, S> {
             self.job.report_progress((claimed as f64 / total as f64).min(1.0));
         }
         morsel.index += self.first_morsel;
+        morsel.batches = Box::new(morsel.batches.fuse());
         lane.steps.iter_mut().for_each(|step| step.begin_morsel(morsel.index));
         lane.morsel = Some(morsel);
         Ok(true)
@@ -141,8 +155,13 @@ impl<S: Sink> Run<'_, S> {
     fn next_block(&self, lane: &mut Lane<S::Local>) -> Result<Option<Batch>> {
         let mut block = loop {
             if lane.depth == 0 {
-                let Some(block) = self.source_block(lane)? else { return Ok(None) };
-                break block;
+                match self.source_block(lane)? {
+                    Some(block) => break block,
+                    None => match lane.held_back()? {
+                        Some(block) => break block,
+                        None => return Ok(None),
+                    },
+                }
             }
             match lane.steps[lane.depth - 1].more()? {
                 Some(block) => break block,

@@ -74,6 +74,10 @@ impl Step for Timed<Box<dyn Step + '_>> {
     fn begin_morsel(&mut self, index: usize) {
         self.inner.begin_morsel(index);
     }
+
+    fn end_morsel(&mut self) -> Result<Option<Batch>> {
+        self.meter.time(|| self.inner.end_morsel())
+    }
 }
 
 #[derive(Clone)]

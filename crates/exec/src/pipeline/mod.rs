@@ -32,6 +32,11 @@ pub trait Step: Send {
     }
 
     fn begin_morsel(&mut self, _index: usize) {}
+
+    /// Output that was held back until the morsel's end. It is asked until it gives `None`.
+    fn end_morsel(&mut self) -> Result<Option<Batch>> {
+        Ok(None)
+    }
 }
 
 /// A sink's answer before each block.

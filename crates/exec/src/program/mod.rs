@@ -50,6 +50,7 @@ pub struct Node {
     /// Where its value is remembered, if several others use it.
     slot: Option<usize>,
     uses: usize,
+    depth: usize,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -62,6 +63,8 @@ enum Identity {
 #[derive(Default)]
 pub struct Program {
     pub nodes: Vec<Node>,
+    /// The longest chain of nodes, which is how deep evaluation recurses.
+    pub depth: usize,
     /// For each slot, whether it remembers a gathered input rather than a computed value.
     slot_is_input: Vec<bool>,
     known: HashMap<Identity, NodeId>,
@@ -128,7 +131,19 @@ impl Program {
                 _ => Reads::Several,
             };
         }
-        self.nodes.push(Node { op, arguments, dtype: dtype.clone(), reads, can_fail, cheap, slot: None, uses: 0 });
+        let depth = 1 + arguments.iter().map(|&argument| self.nodes[argument].depth).max().unwrap_or(0);
+        self.depth = self.depth.max(depth);
+        self.nodes.push(Node {
+            op,
+            arguments,
+            dtype: dtype.clone(),
+            reads,
+            can_fail,
+            cheap,
+            slot: None,
+            uses: 0,
+            depth,
+        });
         self.known.insert(identity, self.nodes.len() - 1);
         self.nodes.len() - 1
     }

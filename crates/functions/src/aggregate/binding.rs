@@ -24,6 +24,7 @@ pub fn plain<A: Accumulator + 'static>(
         once_distinct: None,
         rolls_up_with: None,
         holistic: false,
+        needs_counts: true,
         empty: Scalar::Null,
         takes_narrow_decimals: false,
         create: Box::new(move || Box::new(create())),

@@ -58,7 +58,7 @@ fn bind<const MAX: bool>(name: &'static str, dtype: &DType) -> BoundAggregate {
         Some(Physical::F64) => floats::<f64, MAX>,
         None => |name, dtype: &DType| bind_extreme_value(name, dtype, MAX),
     };
-    BoundAggregate { ignores_repeats: true, rolls_up_with: Some(name), ..bind(name, dtype) }
+    BoundAggregate { ignores_repeats: true, rolls_up_with: Some(name), needs_counts: false, ..bind(name, dtype) }
 }
 
 fn integers<T: Native + Ord, const MAX: bool>(name: &'static str, dtype: &DType) -> BoundAggregate {

@@ -59,7 +59,7 @@ fn bind_sum(arguments: &[Argument]) -> Result<BoundAggregate> {
             bind_fold::<FloatSum>("sum", &DType::F64, totals)
         }
     };
-    Ok(BoundAggregate { rolls_up_with: Some("sum"), ..sum })
+    Ok(BoundAggregate { rolls_up_with: Some("sum"), needs_counts: false, ..sum })
 }
 
 fn bind_mean(arguments: &[Argument]) -> Result<BoundAggregate> {

@@ -1,6 +1,7 @@
 //! Aggregation. Each lane aggregates on its own for as long as its groups stay in cache; after that it partitions its
 //! rows by key, and each partition is aggregated on its own.
 
+mod sorted;
 mod state;
 mod tally;
 
@@ -34,19 +35,20 @@ pub async fn open<'a>(
     let job = lowering.job;
     let aggregates: Vec<&(Var, AggregateCall)> = aggregates.iter().filter(|(var, _)| demand.wants(var)).collect();
     let read = aggregates.iter().flat_map(|(_, call)| call.arguments.iter().chain(&call.filter));
-    let inner = Demand::default().reading(keys.iter().map(|(_, key)| key).chain(read)).filtered_through(&demand, keys);
+    let mut inner =
+        Demand::default().reading(keys.iter().map(|(_, key)| key).chain(read)).filtered_through(&demand, keys);
+    inner.whole_runs_of = sorted::cutting_key(job, input, keys);
+    let by_morsel = inner.whole_runs_of.is_some();
     let (stream, shape) = with_arguments(lowering.open(input, inner).await?, keys, &aggregates)?;
     let columns: Vec<Var> =
         keys.iter().map(|(var, _)| var).chain(aggregates.iter().map(|(var, _)| var)).cloned().collect();
 
-    let aggregation = Aggregation::new(job, shape, largest_source(input), stream.estimated_morsels());
-    let lanes = stream.run(job, &aggregation).await?;
-    let morsels = if lanes.iter().any(|lane| lane.partitioner.is_some()) {
-        aggregation.finish_partitions(lanes).await?
+    let stream = if by_morsel {
+        stream.then(Arc::new(sorted::ByMorsel { shape: Arc::new(shape), block_rows: job.block_rows() }), columns)
     } else {
-        aggregation.finish_lanes(lanes).await?
+        let aggregation = Aggregation::new(job, shape, largest_source(input), stream.estimated_morsels());
+        Stream::new(aggregation.run(stream).await?, columns)
     };
-    let stream = Stream::new(morsels, columns);
     if !ordered || keys.is_empty() {
         return Ok(stream);
     }
@@ -128,6 +130,15 @@ impl Aggregation {
             expected_rows: source_rows.min(1 << 14),
             max_holistic_groups: if keeps_rows { FEW_GROUPS } else { usize::MAX },
             partitions: OnceLock::new(),
+        }
+    }
+
+    async fn run(self, stream: Stream<'_>) -> Result<Box<Morsels>> {
+        let lanes = stream.run(&self.job, &self).await?;
+        if lanes.iter().any(|lane| lane.partitioner.is_some()) {
+            self.finish_partitions(lanes).await
+        } else {
+            self.finish_lanes(lanes).await
         }
     }
 

@@ -44,7 +44,7 @@ impl GroupStates {
         let grouper =
             (!shape.keys.is_empty()).then(|| Grouper::new(shape.keys.iter().cloned()).expecting(expected_rows));
         let mut states =
-            GroupStates { shape: shape.clone(), grouper, rows: Tally::default(), running: fresh(shape), size: 0 };
+            GroupStates { shape: shape.clone(), grouper, rows: tally(shape), running: fresh(shape), size: 0 };
         states.resize()?;
         Ok(states)
     }
@@ -82,7 +82,7 @@ impl GroupStates {
         };
         // Numbers also change, with no renumbering to report, while none is in use.
         if moved.is_some() || self.grouper.as_ref().is_some_and(|grouper| grouper.len() < self.size) {
-            (self.rows, self.running, self.size) = (Tally::default(), fresh(&self.shape), 0);
+            (self.rows, self.running, self.size) = (tally(&self.shape), fresh(&self.shape), 0);
         }
         self.resize()?;
         moved.iter().try_for_each(|(state, groups)| self.merge_state(groups, state))?;
@@ -179,6 +179,10 @@ impl Running {
         self.taken.iter_mut().try_for_each(|taken| taken.count(groups))?;
         self.accumulator.update(groups, arguments)
     }
+}
+
+fn tally(shape: &Shape) -> Tally {
+    Tally::new(shape.calls.iter().any(|call| call.function.needs_counts))
 }
 
 fn fresh(shape: &Shape) -> Vec<Running> {
