@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { col, Context, lit, PilasterError } from 'pilaster';
+import { inChild } from './support/child.mjs';
 
 const ctx = new Context();
 const table = ctx.table({ price: [1, 2], name: ['a', 'b'] });
@@ -72,11 +73,17 @@ test('an error in onProgress ends the call', async () => {
   await assert.rejects(table.collect({ onProgress }), /from the callback/);
 });
 
+test('a long sum does not overflow the stack', () =>
+  inChild(({ Context, col, assert }) => {
+    let sum = col('price');
+    for (let term = 0; term < 100_000; term++) sum = sum.add(1);
+    assert.equal(new Context().table({ price: [1, 2] }).max(sum), 100_002);
+  }));
+
 test('flat chains may be long, and deep nesting is a LIMIT', () => {
-  let [any, sum] = [col('price').eq(2), col('price')];
-  for (let term = 0; term < 100_000; term++) [any, sum] = [any.or(col('price').eq(-term)), sum.add(1)];
+  let any = col('price').eq(2);
+  for (let term = 0; term < 100_000; term++) any = any.or(col('price').eq(-term));
   assert.equal(table.filter(any).count(), 1);
-  assert.equal(table.max(sum), 100_002);
   assert.equal(numbers.count(col('n').isIn(Array.from({ length: 100_000 }, (_, n) => 2 * n))), 50_000);
 
   const repeat = (times, first, next) => Array.from({ length: times }).reduce(next, first);
