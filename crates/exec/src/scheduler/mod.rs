@@ -10,7 +10,7 @@ mod stopwatch;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
@@ -54,6 +54,8 @@ struct Shared {
     state: Mutex<State>,
     in_pool: AtomicBool,
     wants_pool: AtomicBool,
+    /// Its tasks that the pool's threads have taken and not finished.
+    running: AtomicUsize,
     served_nanos: AtomicU64,
 }
 
@@ -81,6 +83,7 @@ where
         state: Mutex::default(),
         in_pool: AtomicBool::new(false),
         wants_pool: AtomicBool::new(false),
+        running: AtomicUsize::new(0),
         served_nanos: AtomicU64::new(0),
     }));
     let mut work = Box::pin(work(job.clone()));

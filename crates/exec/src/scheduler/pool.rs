@@ -1,4 +1,7 @@
 //! The process-wide pool, whose threads each take the next task of the job that has been served least.
+//!
+//! Some tasks cannot be kept short: unpacking a file, encoding a row group, reading a pipe. While such tasks hold every
+//! worker, spare threads serve the other jobs.
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
@@ -16,23 +19,33 @@ const STACK_BYTES: usize = 256 << 20;
 const LINGER: Duration = Duration::from_micros(300);
 /// Service after which a job counts as large.
 const LARGE: Duration = Duration::from_millis(20);
+/// How long the workers may go without taking a task before a spare thread steps in.
+const STALL: Duration = Duration::from_millis(2);
+const SPARE_THREADS: usize = 8;
 
 struct Queue {
     /// In order of arrival.
     jobs: Vec<Job>,
     workers: usize,
+    /// Counts the tasks that workers have taken.
+    claims: u64,
+    /// Whether a spare thread is looking out for a stall.
+    is_watched: bool,
 }
 
-static QUEUE: Mutex<Queue> = Mutex::new(Queue { jobs: Vec::new(), workers: 0 });
+static QUEUE: Mutex<Queue> = Mutex::new(Queue { jobs: Vec::new(), workers: 0, claims: 0, is_watched: false });
 /// Copies of the queue's counts, for those who must not wait for its lock.
 static JOBS: AtomicUsize = AtomicUsize::new(0);
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
 
-static POOL: LazyLock<ThreadPool> = LazyLock::new(|| {
-    let builder = ThreadPoolBuilder::new().num_threads(available_threads()).stack_size(STACK_BYTES);
-    let builder = builder.thread_name(|index| format!("pilaster-{index}")).panic_handler(drop);
+static POOL: LazyLock<ThreadPool> = LazyLock::new(|| start_threads("pilaster", available_threads()));
+static SPARES: LazyLock<ThreadPool> = LazyLock::new(|| start_threads("pilaster-spare", SPARE_THREADS));
+
+fn start_threads(name: &'static str, count: usize) -> ThreadPool {
+    let builder = ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES);
+    let builder = builder.thread_name(move |index| format!("{name}-{index}")).panic_handler(drop);
     builder.build().expect("the system refused to start the engine's threads")
-});
+}
 
 pub fn available_threads() -> usize {
     static THREADS: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
@@ -59,17 +72,38 @@ pub(super) fn notify(wanted: usize) {
     let mut queue = QUEUE.lock();
     let more = wanted.min(available_threads() - queue.workers);
     queue.workers += more;
+    let needs_watch = queue.is_contended() && !std::mem::replace(&mut queue.is_watched, true);
     drop(queue);
     (0..more).for_each(|_| POOL.spawn(work));
+    if needs_watch {
+        SPARES.spawn(watch);
+    }
 }
 
 impl Queue {
-    fn claim(&mut self, lane: usize) -> Option<(Job, Task)> {
+    fn is_contended(&self) -> bool {
+        self.jobs.len() > 1 && self.workers == available_threads()
+    }
+
+    fn claim(&mut self, lane: usize, is_eligible: impl Fn(&Job) -> bool) -> Option<(Job, Task)> {
         // When memory is short, large jobs run in turn, so that each frees its share before the next takes more.
         let in_turn = PROCESS_BUDGET.used() > PROCESS_BUDGET.limit() / 2;
-        let mut order: Vec<&Job> = self.jobs.iter().collect();
-        order.sort_by_cached_key(|job| if in_turn { job.time_served().min(LARGE) } else { job.time_served() });
-        order.into_iter().find_map(|job| Some((job.clone(), job.claim(lane)?)))
+        let mut order: Vec<&Job> = self.jobs.iter().filter(|job| is_eligible(job)).collect();
+        order.sort_by_cached_key(|job| match job.time_served() {
+            // All that it has left to do is to free its memory and answer.
+            _ if job.0.options.scope.cancel.is_cancelled() => Duration::ZERO,
+            served if in_turn => served.min(LARGE),
+            served => served,
+        });
+        let (job, task) = order.into_iter().find_map(|job| Some((job, job.claim(lane)?)))?;
+        job.0.running.fetch_add(1, Relaxed);
+        RUNNING.fetch_add(1, Relaxed);
+        Some((job.clone(), task))
+    }
+
+    /// A task of a job that has no thread, if the workers have taken none since their count was `claims`.
+    fn claim_in_stall(&mut self, claims: u64) -> Option<(Job, Task)> {
+        (self.claims == claims).then(|| self.claim(0, |job| job.0.running.load(Relaxed) == 0))?
     }
 }
 
@@ -78,7 +112,7 @@ fn work() {
     let mut idle_since = None;
     loop {
         let mut queue = QUEUE.lock();
-        let Some((job, task)) = queue.claim(lane) else {
+        let Some((job, task)) = queue.claim(lane, |_| true) else {
             if RUNNING.load(Relaxed) == 0 || idle_since.get_or_insert_with(Instant::now).elapsed() > LINGER {
                 queue.workers -= 1;
                 return;
@@ -87,19 +121,48 @@ fn work() {
             std::thread::yield_now();
             continue;
         };
-        RUNNING.fetch_add(1, Relaxed);
+        queue.claims += 1;
         drop(queue);
         idle_since = None;
-        let polled = matches!(task, Task::Poll(_));
-        let started = Instant::now();
-        job.run(task, || JOBS.load(Relaxed) == 1 && started.elapsed() < LARGE);
-        RUNNING.fetch_sub(1, Relaxed);
-        if polled && job.is_finished() {
-            let mut queue = QUEUE.lock();
-            queue.jobs.retain(|queued| !std::sync::Arc::ptr_eq(&queued.0, &job.0));
-            JOBS.store(queue.jobs.len(), Relaxed);
-        } else if polled {
-            notify(job.ready_lanes().saturating_sub(1));
+        perform(&job, task);
+    }
+}
+
+/// Runs a task that was claimed from the queue.
+fn perform(job: &Job, task: Task) {
+    let polled = matches!(task, Task::Poll(_));
+    let started = Instant::now();
+    job.run(task, || JOBS.load(Relaxed) == 1 && started.elapsed() < LARGE);
+    job.0.running.fetch_sub(1, Relaxed);
+    RUNNING.fetch_sub(1, Relaxed);
+    if polled && job.is_finished() {
+        let mut queue = QUEUE.lock();
+        queue.jobs.retain(|queued| !std::sync::Arc::ptr_eq(&queued.0, &job.0));
+        JOBS.store(queue.jobs.len(), Relaxed);
+    } else if polled {
+        notify(job.ready_lanes().saturating_sub(1));
+    }
+}
+
+/// Waits, for as long as jobs compete, for a stall that leaves one of them without a thread.
+fn watch() {
+    loop {
+        let claims = QUEUE.lock().claims;
+        std::thread::sleep(STALL);
+        let mut queue = QUEUE.lock();
+        if !queue.is_contended() {
+            queue.is_watched = false;
+            return;
         }
+        let Some(first) = queue.claim_in_stall(claims) else { continue };
+        drop(queue);
+        // This thread's task may be a long one too.
+        SPARES.spawn(watch);
+        for (job, task) in std::iter::once(first).chain(std::iter::from_fn(|| QUEUE.lock().claim_in_stall(claims))) {
+            perform(&job, task);
+            // The workers may have left meanwhile, having found no task.
+            notify(1);
+        }
+        return;
     }
 }
