@@ -42,6 +42,7 @@ impl Input {
 
     /// Opens a file, or spools a pipe to its end.
     pub(crate) fn open(name: &str, path: &Path, keep_open: bool) -> Result<Input> {
+        check_cancelled()?;
         if path == Path::new(STANDARD_INPUT) {
             return Input::standard_input();
         }
@@ -83,6 +84,7 @@ impl Input {
 
     /// Fills `target` from `offset` on, or as much of it as the input has left. Returns the number of bytes.
     pub fn read_at(&self, offset: u64, target: &mut [u8]) -> Result<usize> {
+        check_cancelled()?;
         let len = self.len.saturating_sub(offset).min(target.len() as u64) as usize;
         let (target, at) = (&mut target[..len], self.start + offset.min(self.len));
         let outcome = match &*self.store {

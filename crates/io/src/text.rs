@@ -89,7 +89,6 @@ impl Input {
     pub fn line_at(&self, offset: u64) -> Result<u64> {
         let (mut block, mut line) = (vec![0; COPY_BYTES], 1);
         for start in (0..offset).step_by(COPY_BYTES) {
-            pilaster_data::memory::check_cancelled()?;
             let len = self.read_at(start, &mut block[..(offset - start).min(COPY_BYTES as u64) as usize])?;
             line += memchr::memchr_iter(b'\n', &block[..len]).count() as u64;
         }

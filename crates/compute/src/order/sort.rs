@@ -12,6 +12,8 @@ const FEW_ROWS: usize = 12;
 /// Text that ties for more words than this is compared whole, which bounds the recursion.
 const MAX_DEPTH: usize = 32;
 const RADIX_BITS: u32 = 11;
+/// Rows between checks for cancellation.
+const STRETCH_ROWS: usize = 1 << 17;
 
 /// Sorts row numbers by the keys. Ties keep their order.
 pub fn sort_rows(keys: &[OrderKey], rows: &mut [u32]) -> Result<()> {
@@ -126,14 +128,20 @@ pub fn counting_sort(buckets: &[u32], count: usize) -> Result<(Buf<u32>, Buf<u32
     let mut starts = Buf::filled(count + 1, 0_u32)?;
     // Shifted by one, each cursor ends as the start of the next bucket.
     let cursors = &mut starts[1..];
-    buckets.iter().for_each(|&bucket| cursors[bucket as usize] += 1);
+    for stretch in buckets.chunks(STRETCH_ROWS) {
+        check_cancelled()?;
+        stretch.iter().for_each(|&bucket| cursors[bucket as usize] += 1);
+    }
     counts_to_starts(cursors);
     let mut rows = Buf::<u32>::for_overwrite(buckets.len())?;
     let target = &mut rows[..];
-    for (row, &bucket) in buckets.iter().enumerate() {
-        let cursor = &mut cursors[bucket as usize];
-        target[*cursor as usize] = row as u32;
-        *cursor += 1;
+    for (index, stretch) in buckets.chunks(STRETCH_ROWS).enumerate() {
+        check_cancelled()?;
+        for (offset, &bucket) in stretch.iter().enumerate() {
+            let cursor = &mut cursors[bucket as usize];
+            target[*cursor as usize] = (index * STRETCH_ROWS + offset) as u32;
+            *cursor += 1;
+        }
     }
     Ok((rows, starts))
 }
