@@ -43,14 +43,39 @@ export function addon(): Addon {
   return (loaded ??= load());
 }
 
+/** A build or a tarball has the addon beside the library. A release has it in a package for each platform. */
 function load(): Addon {
-  const platform = `${process.platform}-${process.arch}`;
-  try {
-    return require(`../pilaster.${platform}.node`) as Addon;
-  } catch (cause) {
-    const remedy = 'build it with "npm run build" in the package\'s folder, which needs Rust and a C compiler';
-    throw new PilasterError('UNSUPPORTED', `cannot load Pilaster's addon for ${platform}; ${remedy}`, { cause });
-  }
+  const attempt = (path: string): Addon | undefined => {
+    try {
+      return require(path) as Addon;
+    } catch (cause) {
+      if ((cause as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND') return undefined;
+      throw cannotLoad(`${(cause as Error).message}; it may have been built for another system`, { cause });
+    }
+  };
+  const found =
+    attempt(`../pilaster.${process.platform}-${process.arch}.node`) ?? attempt(`pilaster-${platformName()}`);
+  if (found) return found;
+  throw cannotLoad('it is not installed, or a bundler has moved the library away from it (mark "pilaster" external)');
+}
+
+function cannotLoad(reason: string, options?: ErrorOptions): PilasterError {
+  const remedy =
+    'Install Pilaster on this machine, with its optional dependencies, rather than copying node_modules; or build it ' +
+    'from a clone with "npm run build", which needs Rust and a C compiler';
+  return new PilasterError(
+    'UNSUPPORTED',
+    `cannot load Pilaster's addon for ${platformName()}: ${reason}. ${remedy}`,
+    options,
+  );
+}
+
+function platformName(): string {
+  const name = `${process.platform}-${process.arch}`;
+  if (process.platform !== 'linux') return process.platform === 'win32' ? `${name}-msvc` : name;
+  const { existsSync, readFileSync } = require('node:fs') as typeof import('node:fs');
+  const isMusl = existsSync('/proc/self/maps') && readFileSync('/proc/self/maps', 'latin1').includes('/ld-musl-');
+  return `${name}-${isMusl ? 'musl' : 'gnu'}`;
 }
 
 let machine: number | undefined;
