@@ -11,6 +11,7 @@ use pilaster_compute::simd::vectorized;
 use pilaster_data::{Buf, Buffer, Column, DType, Dictionary, Error, Heap, Result, TextHeap, View, bail, error};
 
 use super::hybrid::Runs;
+use super::pages::Pages;
 use super::{BATCH_ROWS, delta, read_failure, snappy};
 use crate::Input;
 use crate::arrow::import::check_range;
@@ -29,7 +30,7 @@ struct DataPage {
 }
 
 pub(super) struct FlatColumn {
-    pages: SerializedPageReader<Input>,
+    pages: SerializedPageReader<Pages>,
     is_snappy: bool,
     is_nullable: bool,
     dtype: DType,
@@ -76,7 +77,7 @@ impl FlatColumn {
         let is_snappy = chunk.compression() == Compression::SNAPPY;
         let left_packed = if is_snappy { Compression::UNCOMPRESSED } else { chunk.compression() };
         let pages = (chunk.clone().into_builder().set_compression(left_packed).build())
-            .and_then(|chunk| SerializedPageReader::new(Arc::new(input.clone()), &chunk, rows, None));
+            .and_then(|chunk| SerializedPageReader::new(Arc::new(Pages::new(input)), &chunk, rows, None));
         Ok(FlatColumn {
             pages: pages.map_err(read_failure)?,
             is_snappy,

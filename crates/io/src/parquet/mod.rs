@@ -9,6 +9,7 @@ mod encode;
 mod folders;
 mod hybrid;
 mod layout;
+mod pages;
 mod read;
 mod schema;
 mod snappy;

@@ -11,9 +11,10 @@ use pilaster_data::{Batch, Column, DType, MAX_ROWS, Result, Scalar, bail, error}
 
 use super::decode::FlatColumn;
 use super::layout::Extras;
+use super::pages::Pages;
 use super::{BATCH_ROWS, read_failure, schema, statistics};
 use crate::arrow::{ArrowFile, import};
-use crate::guard::{damaged, guarded};
+use crate::guard::guarded;
 use crate::range::overlaps;
 use crate::reader::{Batches, numbered};
 use crate::typed::{Columns, TypedFile, combine};
@@ -88,14 +89,16 @@ impl ParquetFile {
             let mut flat = FlatColumn::new(&self.input, chunk, &dtype, group.num_rows() as usize)?;
             return Ok(Box::new(move || flat.next_rows()));
         }
-        let mut arrays = ParquetRecordBatchReaderBuilder::new_with_metadata(self.input.clone(), self.metadata.clone())
+        let pages = Pages::new(&self.input);
+        let mut arrays = ParquetRecordBatchReaderBuilder::new_with_metadata(pages.clone(), self.metadata.clone())
             .with_row_groups(vec![index])
             .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), [column]))
             .with_batch_size(BATCH_ROWS)
             .build()
             .map_err(read_failure)?;
         Ok(Box::new(move || {
-            import::column(arrays.next().ok_or_else(too_few_rows)?.map_err(damaged)?.column(0), &dtype)
+            let batch = arrays.next().ok_or_else(too_few_rows)?.map_err(|cause| pages.failure(cause))?;
+            import::column(batch.column(0), &dtype)
         }))
     }
 
