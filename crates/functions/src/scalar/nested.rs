@@ -7,7 +7,7 @@ use pilaster_compute::concat::concat;
 use pilaster_compute::order::compare_values;
 use pilaster_compute::select::{self, NO_ROW, take, take_or_null};
 use pilaster_data::function::{Argument, Arguments, BoundScalar};
-use pilaster_data::{Buf, Column, DType, Error, Field, Heap, MAX_ROWS, Result, Span, bail};
+use pilaster_data::{Buf, Column, DType, Error, Field, Heap, MAX_COLUMNS, MAX_ROWS, Result, Span, bail};
 
 use super::text::slice::slice_between;
 use crate::binding::{Properties, accept, bound, constant_text, functions, integer_literal, signature, types_of};
@@ -41,6 +41,15 @@ functions! {
 
 pub fn list_of(item: DType) -> DType {
     DType::List(Arc::new(item))
+}
+
+/// Types share their parts, so a short query can make one that takes for ever to walk.
+fn leaf_count(dtype: &DType) -> usize {
+    match dtype {
+        DType::List(item) => leaf_count(item),
+        DType::Struct(fields) => fields.iter().map(|field| leaf_count(&field.dtype)).sum(),
+        _ => 1,
+    }
 }
 
 pub fn is_list(dtype: &DType) -> bool {
@@ -124,6 +133,9 @@ fn make_struct(arguments: &[Argument]) -> Result<BoundScalar> {
         fields.push(Field::new(name, value.dtype.clone()));
     }
     let dtype = DType::Struct(fields.into());
+    if leaf_count(&dtype) > MAX_COLUMNS {
+        bail!(Limit, "a struct can hold {MAX_COLUMNS} fields, counting those of the structs within it");
+    }
     bound(types_of(arguments), dtype.clone(), move |call| {
         let fields = (1..call.columns.len()).step_by(2).map(|index| full(call, index));
         Column::from_fields(dtype.clone(), call.len, fields.collect::<Result<_>>()?)

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use pilaster_data::function::Bind;
+use pilaster_data::memory::check_cancelled;
 use pilaster_data::{DType, MAX_DEPTH, Result, Scalar, bail};
 
 use super::aggregate::Grouping;
@@ -106,6 +107,7 @@ impl<'a> Binder<'a> {
 
     /// As [`Binder::value`], but group keys are still spelled with the input's columns.
     pub(super) fn bind(&mut self, term: &Term) -> Result<Expr> {
+        check_cancelled()?;
         // The parsers apply the limit itself; one level of their syntax can make several terms.
         if self.depth > 4 * MAX_DEPTH {
             bail!(Limit, "an expression is nested more than {MAX_DEPTH} deep; compute parts of it as columns first");

@@ -30,6 +30,7 @@ mod trim_aggregates;
 
 use pilaster_data::Result;
 use pilaster_data::function::Library;
+use pilaster_data::memory::check_cancelled;
 
 use crate::Plan;
 
@@ -84,6 +85,7 @@ pub fn optimize(mut plan: Plan, library: &dyn Library, enabled: bool) -> Result<
         if !applies {
             continue;
         }
+        check_cancelled()?;
         rule(&mut plan, library)?;
         decorrelated |= matches!(when, When::WithJoins);
         if let Some(output) = &output {
