@@ -1,0 +1,10 @@
+#![no_main]
+
+use pilaster_fuzz::{check, read};
+use pilaster_io::Format;
+use serde_json::json;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let options = [json!({}), json!({ "onBadRow": "skip" })];
+    check(|| read(Format::Json, input, &options));
+});
