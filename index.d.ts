@@ -825,6 +825,119 @@ export declare class Series<T = unknown> {
     [Symbol.iterator](): Generator<T, void, void>;
 }
 
+export interface SplitEngineOptions {
+    /** By default, one for each core. */
+    workers?: number;
+    /** Starts one worker, which must call `serveSplitWorker`. By default, `spawnSplitWorker`. */
+    spawn?: (index: number) => SplitWorker;
+    /** For each worker's Context. */
+    engineOptions?: ContextOptions;
+}
+/** Workers that each hold a part of every table, and answer every query for their own rows. */
+export declare class SplitEngine {
+    #private;
+    /** The workers start in the background, and every method waits for them. */
+    constructor(options?: SplitEngineOptions);
+    /** The number of workers. */
+    get size(): number;
+    get workers(): readonly SplitWorker[];
+    /** Resolves once every worker has started, and rejects if one cannot. */
+    get ready(): Promise<void>;
+    /** For each worker, the error that stopped it, if any has. */
+    get failed(): readonly (Error | undefined)[];
+    /** The one-thread Context that merges the workers' answers and holds the resulting Tables. */
+    get local(): Context;
+    /** Deals a copy of these columns to the workers, in blocks of 4,096 rows. */
+    tableAsync<Columns extends Record<keyof Columns, ColumnInput>>(columns: Columns, options?: TableOptions & AsyncOptions): Promise<SplitTable<RowOf<Columns>>>;
+    /** Reads Arrow IPC bytes, in the file or the stream framing, and deals out their rows. */
+    fromArrowAsync<R extends object = Row>(bytes: Exclude<Contents, string> | ContentStream, options?: ReadOptions & AsyncOptions): Promise<SplitTable<R>>;
+    /** Has every worker parse its pieces of the CSV contents. */
+    parseCSVAsync<R extends object = Row>(contents: Contents | ContentStream, given?: CsvOptions & AsyncOptions): Promise<SplitTable<R>>;
+    /** Fetches CSV, and parses it as `parseCSVAsync` does. */
+    loadCSV<R extends object = Row>(url: string | URL, options?: CsvOptions & AsyncOptions): Promise<SplitTable<R>>;
+    /** Has every worker read its pieces of the files. */
+    readCsv<R extends object = Row>(paths: Paths, given?: CsvOptions & AsyncOptions): Promise<SplitTable<R>>;
+    /** Has every worker read its row groups of the files. */
+    readParquet<R extends object = Row>(paths: Paths, given?: ReadOptions & AsyncOptions): Promise<SplitTable<R>>;
+    /** Rejects pending calls, ends the workers and destroys `local`. An idle engine lets the process exit without it. */
+    close(): Promise<void>;
+    [Symbol.asyncDispose](): Promise<void>;
+}
+
+/** A worker's line to its SplitEngine. */
+export interface SplitPort {
+    post(message: object): void;
+    onMessage(listener: (message: unknown) => void): void;
+}
+/** Makes this thread or process a worker of the SplitEngine whose `spawn` started it. */
+export declare function serveSplitWorker(port: SplitPort): void;
+
+/** What `spawn` returns: the line to one worker. Messages must arrive in order, as structured clones. */
+export interface SplitWorker {
+    post(message: object, transfer: ArrayBuffer[]): void;
+    onMessage(listener: (message: unknown) => void): void;
+    terminate(): unknown;
+    /** The listener is to be called if the worker fails to start, or stops. */
+    onError?(listener: (error: unknown) => void): void;
+    /** Called when the engine starts to wait for the worker, and when it stops, so that an idle process can exit. */
+    ref?(): void;
+    unref?(): void;
+}
+/** Starts a worker thread. It is the default `spawn`. */
+export declare function spawnSplitWorker(): SplitWorker;
+
+/** The groups of a split table, waiting for aggregates. The result is a Table of `engine.local`. */
+export interface SplitGroupBy<Keys extends object = Row> {
+    aggAsync<S extends Spec>(spec: S, params?: Params, options?: GroupOptions & AsyncOptions): Promise<Table<Extended<Keys, Totals<S>>>>;
+    aggAsync(aggregates: Expression | readonly Expression[], params?: Params, options?: GroupOptions & AsyncOptions): Promise<Table>;
+    aggAsync(...aggregates: Expression[]): Promise<Table>;
+}
+/** Rows that are spread over the workers of a SplitEngine, or a lazy view of them. Results equal a Table's. */
+export declare class SplitTable<R extends object = Row> implements AsyncTable<R> {
+    #private;
+    /** The rows that the workers hold, whatever a view does with them. */
+    get length(): number;
+    get columnNames(): string[];
+    get schema(): Schema;
+    /** What the reader behind this table decided about its input. */
+    get notices(): readonly Notice[];
+    /** The rows where the condition is true. */
+    filter(condition: Expression, params?: Params): SplitTable<R>;
+    /** These columns or expressions, in this order. */
+    select<K extends Name<R>>(...columns: (K | readonly K[])[]): SplitTable<Pick<R, K>>;
+    select<S extends Spec>(spec: S): SplitTable<Totals<S>>;
+    select(...columns: (Expression | Spec | readonly Expression[])[]): SplitTable;
+    head(rows?: number): SplitTable<R>;
+    /** Joins with a Table of any Context, which each query sends to every worker. */
+    join<Other extends object>(other: Table<Other>, options: JoinOptions): SplitTable;
+    groupBy<K extends Name<R>>(...keys: (K | readonly K[] | GroupOptions)[]): SplitGroupBy<Pick<R, K>>;
+    groupBy(...keys: (Expression | Spec | readonly Expression[] | GroupOptions)[]): SplitGroupBy;
+    /** The rows as a new split table. Each worker keeps its own. */
+    collectAsync(options?: AsyncOptions): Promise<SplitTable<R>>;
+    /** A new split table with one more column, or with the one of that name replaced. */
+    deriveAsync<N extends string, Value = unknown>(name: N, value: Expression, params?: Params, options?: AsyncOptions): Promise<SplitTable<Extended<R, Record<N, Value>>>>;
+    /** The first `k` rows in the order of `by`, as a Table of `engine.local`. Ties keep table order. */
+    topAsync(k: number, by: Key<R> | readonly Key<R>[], options?: TopOptions & AsyncOptions): Promise<Table<R>>;
+    /** The first `limit` rows, or all, as plain objects in table order. */
+    toRowsAsync(limit?: number, options?: ValueForms & AsyncOptions): Promise<R[]>;
+    toRowsAsync(options: ValueForms & AsyncOptions): Promise<R[]>;
+    toColumnsAsync(options?: ValueForms & AsyncOptions): Promise<Record<Name<R>, ColumnValues>>;
+    /** Arrow IPC bytes, in the stream framing unless `file` is set. */
+    toArrowAsync(given?: ArrowWriteOptions & AsyncOptions): Promise<Uint8Array>;
+    /** Totals over all rows, as a plain object. */
+    aggAsync<S extends Spec>(spec: S, params?: Params, options?: ValueForms & AsyncOptions): Promise<Totals<S>>;
+    aggAsync(aggregates: Expression | readonly Expression[], params?: Params, options?: ValueForms & AsyncOptions): Promise<Row>;
+    aggAsync(...aggregates: Expression[]): Promise<Row>;
+    sumAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
+    meanAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
+    minAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
+    maxAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
+    countAsync(value?: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<number>;
+    /** Frees the rows on every worker. A view owns none, so for it this does nothing. */
+    dispose(): Promise<void>;
+    [Symbol.asyncDispose](): Promise<void>;
+}
+
 /** `min` and `max` are text, since columns differ in type. The statistics from `mean` on are for numbers. */
 export interface ColumnSummary {
     column: string;

@@ -10,6 +10,7 @@ export const {
   PilasterError,
   Query,
   Series,
+  SplitEngine,
   Table,
   col,
   count,
@@ -23,5 +24,7 @@ export const {
   pi,
   rank,
   rowNumber,
+  serveSplitWorker,
+  spawnSplitWorker,
   when,
 } = createRequire(import.meta.url)('./dist/index.js');

@@ -117,7 +117,7 @@ export function checkSignal(signal: AbortSignal | undefined): void {
   if (signal.aborted) throw signal.reason;
 }
 
-function checkProgress(onProgress: unknown): void {
+export function checkProgress(onProgress: unknown): void {
   if (onProgress !== undefined && typeof onProgress !== 'function')
     throw misuse('onProgress', 'a function', onProgress);
 }

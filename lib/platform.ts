@@ -34,6 +34,9 @@ interface Addon {
   readPacket(reader: number, start: number, end: number): Reply;
   nullCount(table: number, column: number): number;
   columnBytes(table: number, column: number, part: 'values' | 'validity'): Reply;
+  /** Engines that have the same key can redeem each other's tokens. */
+  processKey(): number;
+  discardParcels(tokens: number[]): void;
   unknownName(what: string, name: string, known: readonly string[]): string;
 }
 
@@ -89,6 +92,17 @@ export function machineBytes(): number {
 /** What the JavaScript heap could hold if everything now in it were garbage. */
 export function heapLimit(): number {
   return (require('node:v8') as typeof import('node:v8')).getHeapStatistics().heap_size_limit;
+}
+
+export function coreCount(): number {
+  return (require('node:os') as typeof import('node:os')).availableParallelism();
+}
+
+/** A thread that runs a CommonJS script, with the path of this library as its `workerData`. */
+export function workerThread(script: string): import('node:worker_threads').Worker {
+  const { Worker } = require('node:worker_threads') as typeof import('node:worker_threads');
+  // The process's own flags, such as --input-type, could change how the script is read.
+  return new Worker(script, { eval: true, execArgv: [], workerData: __filename });
 }
 
 export function pathOf(url: URL): string {

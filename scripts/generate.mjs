@@ -116,7 +116,8 @@ function declarations() {
 
 function esmEntry(types) {
   const names = new Set(Array.from(types.matchAll(/^export declare (?:class|function) (\w+)/gm), ([, name]) => name));
-  names.delete('Case');
+  // These are exported as types alone.
+  for (const name of ['Case', 'SplitTable']) names.delete(name);
   return `// ${NOTE}
 
 import { createRequire } from 'node:module';

@@ -6,6 +6,7 @@ mod bytes;
 mod calls;
 mod engine_thread;
 mod handles;
+mod parcels;
 mod reply;
 
 use std::ops::Range;

@@ -15,7 +15,7 @@ use crate::query::Query;
 use crate::run::Run;
 use crate::sources::Addressed;
 use crate::values::{Forms, Import};
-use crate::{Reader, Reply, Resource, statement};
+use crate::{Reader, Reply, Resource, split, statement};
 
 /// Work on more values than this leaves the engine thread to other requests.
 const INLINE_VALUES: usize = 1 << 18;
@@ -28,7 +28,7 @@ struct Body {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Action {
+pub(crate) enum Action {
     Collect,
     /// The query's rows, to become JavaScript values.
     Values(Forms),
@@ -64,6 +64,7 @@ enum Action {
     /// Gives the query this name in the catalog.
     Register(String),
     TableNames,
+    Split(split::Request),
 }
 
 pub(crate) async fn perform(run: &Run, json: &str, inputs: Vec<Resource>, tails: Vec<Buffer>) -> Result<Reply> {
@@ -100,13 +101,14 @@ pub(crate) async fn perform(run: &Run, json: &str, inputs: Vec<Resource>, tails:
             Reply::default()
         }
         Action::TableNames => text(&run.session.catalog.snapshot().names()),
+        Action::Split(request) => split::perform(run, request, body.query, inputs, buffers).await?,
         action => on_query(run, action, Query::new(run, body.query, inputs, buffers.pop()).await?).await?,
     };
     staging.iter().for_each(|staging| staging.clear());
     Ok(with_notices(reply, &run.sources.take_notices()))
 }
 
-async fn on_query(run: &Run, action: Action, query: Query) -> Result<Reply> {
+pub(crate) async fn on_query(run: &Run, action: Action, query: Query) -> Result<Reply> {
     let build = &|| query.plan(run);
     Ok(match action {
         Action::Collect => held(query.collect(run).await?)?,
@@ -149,7 +151,7 @@ fn with_notices(reply: Reply, notices: &[Addressed]) -> Reply {
 }
 
 /// A table for JavaScript to hold, whose `.data` needs one segment.
-fn held(mut table: Table) -> Result<Reply> {
+pub(crate) fn held(mut table: Table) -> Result<Reply> {
     if table.segments().len() > 1 {
         table = Table::new(table.schema().clone(), vec![concat_batches(table.segments())?])?;
     }

@@ -90,8 +90,19 @@ impl Run {
     }
 
     async fn plan(&self, build: Build<'_>, certainty: Certainty) -> Result<Plan> {
-        let plan = self.bind(build, certainty).await?;
+        self.optimize(self.bind(build, certainty).await?)
+    }
+
+    pub fn optimize(&self, plan: Plan) -> Result<Plan> {
         pilaster_plan::optimizer::optimize(plan, self.library(), self.session.optimize)
+    }
+
+    /// What a query that is nothing but a scan reads. Its types may be a guess.
+    pub async fn source(&self, build: Build<'_>) -> Result<Arc<dyn Source>> {
+        let Plan::Scan { source, .. } = self.bind(build, Certainty::Never).await? else {
+            bail!(Internal, "the query is not a scan")
+        };
+        Ok(source)
     }
 
     /// The outcome of running a plan, or `None` if it must be planned and run again.

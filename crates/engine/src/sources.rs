@@ -78,8 +78,12 @@ impl Sources {
     /// Keeps only the notices, so that a later statement sees the files afresh.
     pub fn close(&self) {
         for Opened { source, listener, .. } in self.opened.lock().drain(..) {
-            self.notices.lock().extend(source.notices().into_iter().map(|notice| (notice, listener)));
+            self.announce(&*source, listener);
         }
+    }
+
+    pub fn announce(&self, source: &dyn Source, listener: Option<usize>) {
+        self.notices.lock().extend(source.notices().into_iter().map(|notice| (notice, listener)));
     }
 
     pub fn take_notices(&self) -> Vec<Addressed> {

@@ -14,6 +14,7 @@ use pilaster_plan::Plan;
 
 pub use explain::explain;
 use lower::Lowering;
+pub use operators::aggregate::halves::{Yield, aggregate_rows, merge_states};
 pub use operators::deliver::Receiver;
 use pipeline::Stream;
 pub use scheduler::{Job, JobOptions, available_threads, pool_is_busy, start};

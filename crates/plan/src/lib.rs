@@ -5,6 +5,7 @@ pub mod display;
 mod expr;
 mod node;
 pub mod optimizer;
+pub mod split;
 mod traverse;
 
 pub use expr::{AggregateCall, Expr, Frame, FrameBound, Literal, SortKey, Var, WindowCall, WindowFunction};

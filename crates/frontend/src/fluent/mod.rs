@@ -50,6 +50,10 @@ pub trait Origins {
 }
 
 impl Query {
+    pub fn of_table(position: usize) -> Query {
+        Query(vec![Part::Table(position)])
+    }
+
     /// The position of the table, if the query is nothing but one.
     pub fn as_table(&self) -> Option<usize> {
         if let [Part::Table(position)] = self.0[..] { Some(position) } else { None }

@@ -1,6 +1,7 @@
 //! Aggregation. Each lane aggregates on its own for as long as its groups stay in cache; after that it partitions its
 //! rows by key, and each partition is aggregated on its own.
 
+pub mod halves;
 mod sorted;
 mod state;
 mod tally;
@@ -17,7 +18,7 @@ use crate::lower::{Demand, Lowering, largest_source};
 use crate::pipeline::{Flow, Morsels, Sink, Stream};
 use crate::program::widened;
 use crate::scheduler::{Job, Progress};
-use state::{Call, GroupStates, Shape};
+use state::{Call, Form, GroupStates, Shape};
 
 /// Partitioned rows that a lane holds before it folds them into the partitions' states.
 const MAX_HELD_BYTES: usize = 160 << 20;
@@ -39,7 +40,7 @@ pub async fn open<'a>(
         Demand::default().reading(keys.iter().map(|(_, key)| key).chain(read)).filtered_through(&demand, keys);
     inner.whole_runs_of = sorted::cutting_key(job, input, keys);
     let by_morsel = inner.whole_runs_of.is_some();
-    let (stream, shape) = with_arguments(lowering.open(input, inner).await?, keys, &aggregates)?;
+    let (stream, shape) = with_arguments(lowering.open(input, inner).await?, keys, &aggregates, None)?;
     let columns: Vec<Var> =
         keys.iter().map(|(var, _)| var).chain(aggregates.iter().map(|(var, _)| var)).cloned().collect();
 
@@ -56,11 +57,13 @@ pub async fn open<'a>(
     sort(job, stream, &keys.iter().map(by_key).collect::<Vec<_>>(), usize::MAX).await
 }
 
-/// Makes the stream's blocks hold the keys and then everything that the aggregates read.
+/// Makes the stream's blocks hold the keys and then everything that the aggregates read. Unless the rows come with
+/// their `positions`, they are numbered as they pass.
 fn with_arguments<'a>(
     mut stream: Stream<'a>,
     keys: &[(Var, Expr)],
     aggregates: &[&(Var, AggregateCall)],
+    positions: Option<&Var>,
 ) -> Result<(Stream<'a>, Shape)> {
     // Each expression, and whether it may come as a narrow decimal.
     let mut wanted: Vec<(Expr, bool)> = keys.iter().map(|(_, key)| (key.clone(), false)).collect();
@@ -93,13 +96,23 @@ fn with_arguments<'a>(
             filter: filter.clone().map(|filter| place(filter, false)),
         });
     }
+    let given = positions.map(|positions| place(positions.into(), false));
     let columns = wanted.iter().map(|(expr, _)| stream.compute(expr)).collect::<Result<_>>()?;
     let mut stream = stream.select_narrow(columns, |index| wanted[index].1);
-    let position = calls.iter().any(|call| call.function.ordered).then_some(wanted.len());
-    if position.is_some() {
+    let position = calls.iter().any(|call| call.function.ordered).then_some(given.unwrap_or(wanted.len()));
+    if position.is_some() && given.is_none() {
         stream = stream.numbered(&Var::new("", DType::I64));
     }
-    Ok((stream, Shape { keys: keys.iter().map(|(var, _)| var.dtype.clone()).collect(), calls, position }))
+    Ok((
+        stream,
+        Shape {
+            keys: keys.iter().map(|(var, _)| var.dtype.clone()).collect(),
+            calls,
+            position,
+            takes: Form::Values,
+            gives: Form::Values,
+        },
+    ))
 }
 
 type Partitions = Arc<[Mutex<Option<GroupStates>>]>;
@@ -168,7 +181,7 @@ impl Aggregation {
         }
         let groups = states[0].groups()?;
         let states = Mutex::new(states.remove(0));
-        Ok(Morsels::ranges(&self.job, groups.len(), move |range| states.lock().finish(&groups[range])))
+        Ok(Morsels::ranges(&self.job, groups.len(), move |range| states.lock().give(&groups[range])))
     }
 
     async fn finish_partitions(self, mut lanes: Vec<Lane>) -> Result<Box<Morsels>> {
@@ -190,9 +203,9 @@ impl Aggregation {
         let (partitions, shape) = (self.partitions().clone(), self.shape);
         Ok(Morsels::computed(HASH_PARTITIONS, move |partition| {
             let mut states = partitions[partition].lock().take();
-            fold(&shape, &mut states, &runs, partition, GroupStates::update)?;
+            fold(&shape, &mut states, &runs, partition, GroupStates::take)?;
             fold(&shape, &mut states, &exported, partition, GroupStates::merge)?;
-            states.map_or(Ok(Batch::default()), |mut states| states.finish(&states.groups()?))
+            states.map_or(Ok(Batch::default()), |mut states| states.give(&states.groups()?))
         }))
     }
 }
@@ -230,7 +243,7 @@ impl Sink for Aggregation {
 
     fn consume(&self, lane: &mut Lane, block: Batch, _: usize) -> Result<()> {
         let Some(partitioner) = &mut lane.partitioner else {
-            lane.states.update(&block)?;
+            lane.states.take(&block)?;
             if lane.states.hashed() > 2 * run_rows(&self.job) || lane.states.size() > self.max_holistic_groups {
                 lane.partitioner = Some(Partitioner::new(&self.job, self.shape.keys.len()));
             }
@@ -249,7 +262,7 @@ impl Sink for Aggregation {
         if runs.is_empty() {
             return Ok(Flow::NeedsInput);
         }
-        fold(&self.shape, &mut self.partitions()[*done].lock(), runs, *done, GroupStates::update)?;
+        fold(&self.shape, &mut self.partitions()[*done].lock(), runs, *done, GroupStates::take)?;
         *done += 1;
         if *done == HASH_PARTITIONS {
             runs.clear();

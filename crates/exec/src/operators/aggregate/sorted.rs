@@ -46,14 +46,14 @@ impl Step for MorselGroups<'_> {
             Some(states) => states,
             None => self.states.insert(GroupStates::new(&self.operator.shape, 0)?),
         };
-        states.update(&block).map(|()| Batch::default())
+        states.take(&block).map(|()| Batch::default())
     }
 
     fn end_morsel(&mut self) -> Result<Option<Batch>> {
         let Some(states) = &mut self.states else { return Ok(None) };
         let (groups, start) = self.finishing.take().map_or_else(|| states.groups().map(|groups| (groups, 0)), Ok)?;
         let end = groups.len().min(start + self.operator.block_rows);
-        let block = states.finish(&groups[start..end])?;
+        let block = states.give(&groups[start..end])?;
         if end < groups.len() {
             self.finishing = Some((groups, end))
         } else {

@@ -22,6 +22,15 @@ pub struct Shape {
     pub calls: Vec<Call>,
     /// The column of positions, if an aggregate depends on order.
     pub position: Option<usize>,
+    pub takes: Form,
+    pub gives: Form,
+}
+
+/// What an aggregation takes or gives: plain rows or results, or else exported states.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Values,
+    States,
 }
 
 struct Running {
@@ -89,7 +98,21 @@ impl GroupStates {
         Ok(Some(groups))
     }
 
-    pub fn update(&mut self, block: &Batch) -> Result<()> {
+    pub fn take(&mut self, block: &Batch) -> Result<()> {
+        match self.shape.takes {
+            Form::Values => self.update(block),
+            Form::States => self.merge(block),
+        }
+    }
+
+    pub fn give(&mut self, groups: &[u32]) -> Result<Batch> {
+        match self.shape.gives {
+            Form::Values => self.finish(groups),
+            Form::States => self.export(groups),
+        }
+    }
+
+    fn update(&mut self, block: &Batch) -> Result<()> {
         let assigned = self.assign(block)?;
         for (call, running) in self.shape.calls.iter().zip(&mut self.running) {
             let position = self.shape.position.filter(|_| call.function.ordered);
@@ -163,7 +186,7 @@ impl GroupStates {
     }
 
     /// The keys, and then the results.
-    pub fn finish(&mut self, groups: &[u32]) -> Result<Batch> {
+    fn finish(&mut self, groups: &[u32]) -> Result<Batch> {
         let mut columns = self.keys(groups)?;
         let rows = self.rows.counts(groups)?;
         for running in &mut self.running {

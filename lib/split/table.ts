@@ -1,0 +1,229 @@
+import { asCount, asOptions, isRecord, misuse } from '../arguments.js';
+import type { AsyncTable } from '../async-table.js';
+import { ASYNC_OPTIONS } from '../engine.js';
+import { PilasterError } from '../errors.js';
+import type { Expression } from '../expr.js';
+import { type ArrowWriteOptions, splitOptions } from '../files.js';
+import { INSPECT } from '../platform.js';
+import { formsOf, type GroupOptions, type Key, type Name, Query, type TopOptions, type Totals } from '../query.js';
+import { Table } from '../table.js';
+import type { AsyncOptions, ColumnValues, Extended, Notice, Params, Row, Schema, ValueForms } from '../types.js';
+import { finishAsync, type Work } from '../values/pace.js';
+import { Reader } from '../values/reader.js';
+import { aggregatesOf, type JoinOptions, joinStep, type Spec, total } from '../verbs.js';
+import { QueryNode, type WireColumn } from '../wire.js';
+import type { Shards } from './shards.js';
+
+/** The groups of a split table, waiting for aggregates. The result is a Table of `engine.local`. */
+export interface SplitGroupBy<Keys extends object = Row> {
+  aggAsync<S extends Spec>(
+    spec: S,
+    params?: Params,
+    options?: GroupOptions & AsyncOptions,
+  ): Promise<Table<Extended<Keys, Totals<S>>>>;
+  aggAsync(
+    aggregates: Expression | readonly Expression[],
+    params?: Params,
+    options?: GroupOptions & AsyncOptions,
+  ): Promise<Table>;
+  aggAsync(...aggregates: Expression[]): Promise<Table>;
+}
+
+/** Rows that are spread over the workers of a SplitEngine, or a lazy view of them. Results equal a Table's. */
+export class SplitTable<R extends object = Row> implements AsyncTable<R> {
+  /** @internal */
+  protected readonly shards: Shards;
+  /** @internal */
+  protected readonly node: QueryNode;
+
+  /** @internal */
+  constructor(shards: Shards, node = shards.node) {
+    this.shards = shards;
+    this.node = node;
+  }
+
+  /** @internal */
+  protected view<Next extends object = R>(node: QueryNode): SplitTable<Next> {
+    return new SplitTable(this.shards, node);
+  }
+
+  /** The same steps over no rows. Its verbs check the arguments and write the next step. */
+  get #query(): Query<R> {
+    return new Query(this.shards.pool.local, this.node);
+  }
+
+  #nodeOf(query: Query<object>): QueryNode {
+    return Query.nodeOf(query, this.shards.pool.local, 'a query');
+  }
+
+  /** The rows that the workers hold, whatever a view does with them. */
+  get length(): number {
+    return this.shards.length;
+  }
+
+  get columnNames(): string[] {
+    return this.#query.columnNames;
+  }
+
+  get schema(): Schema {
+    return this.#query.schema;
+  }
+
+  /** What the reader behind this table decided about its input. */
+  get notices(): readonly Notice[] {
+    return this.shards.notices;
+  }
+
+  /** The rows where the condition is true. */
+  filter(condition: Expression, params?: Params): SplitTable<R> {
+    return this.view(this.#nodeOf(this.#query.filter(condition, params)));
+  }
+
+  /** These columns or expressions, in this order. */
+  select<K extends Name<R>>(...columns: (K | readonly K[])[]): SplitTable<Pick<R, K>>;
+  select<S extends Spec>(spec: S): SplitTable<Totals<S>>;
+  select(...columns: (Expression | Spec | readonly Expression[])[]): SplitTable;
+  select(...columns: (Expression | Spec | readonly Expression[])[]): SplitTable<object> {
+    return this.view<object>(this.#nodeOf(this.#query.select(...columns)));
+  }
+
+  head(rows?: number): SplitTable<R> {
+    return this.view(this.#nodeOf(this.#query.head(rows)));
+  }
+
+  /** Joins with a Table of any Context, which each query sends to every worker. */
+  join<Other extends object>(other: Table<Other>, options: JoinOptions): SplitTable {
+    if (!(other instanceof Table)) throw misuse('the other table', 'a Table', other);
+    const step = joinStep(options);
+    if (options.how === 'right' || options.how === 'full') {
+      const remedy = "use 'inner', 'left', 'semi' or 'anti'";
+      throw new PilasterError('UNSUPPORTED', `a split table has no ${options.how} join; ${remedy}`);
+    }
+    const right = Query.nodeOf(other, Query.engineOf(other as Query<object>), 'the other table');
+    return this.view<Row>(new QueryNode(this.node, step, [right]));
+  }
+
+  groupBy<K extends Name<R>>(...keys: (K | readonly K[] | GroupOptions)[]): SplitGroupBy<Pick<R, K>>;
+  groupBy(...keys: (Expression | Spec | readonly Expression[] | GroupOptions)[]): SplitGroupBy;
+  groupBy(...keys: (Expression | Spec | readonly Expression[] | GroupOptions)[]): SplitGroupBy<object> {
+    const groups = this.#query.groupBy(...keys);
+    const aggAsync = async (...given: unknown[]) => {
+      const [, options] = aggregatesOf<GroupOptions & AsyncOptions>(given);
+      const { ordered, ...call } = asOptions(options, ['ordered', ...ASYNC_OPTIONS]);
+      const aggregates = options === undefined ? given : given.with(-1, { ordered });
+      return await this.#collect(groups.agg(...(aggregates as Expression[])), call);
+    };
+    return { aggAsync } as SplitGroupBy<object>;
+  }
+
+  /** The rows as a new split table. Each worker keeps its own. */
+  async collectAsync(options?: AsyncOptions): Promise<SplitTable<R>> {
+    return new SplitTable(await this.shards.keep(this.node, asOptions(options, ASYNC_OPTIONS)));
+  }
+
+  /** A new split table with one more column, or with the one of that name replaced. */
+  async deriveAsync<N extends string, Value = unknown>(
+    name: N,
+    value: Expression,
+    params?: Params,
+    options?: AsyncOptions,
+  ): Promise<SplitTable<Extended<R, Record<N, Value>>>> {
+    const node = this.#nodeOf(this.#query.derive(name, value, params));
+    return new SplitTable(await this.shards.keep(node, asOptions(options, ASYNC_OPTIONS)));
+  }
+
+  /** The first `k` rows in the order of `by`, as a Table of `engine.local`. Ties keep table order. */
+  async topAsync(k: number, by: Key<R> | readonly Key<R>[], options?: TopOptions & AsyncOptions): Promise<Table<R>> {
+    const known = ['descending', 'nullsFirst', 'columns', ...ASYNC_OPTIONS];
+    const { signal, onProgress, ...top } = asOptions(options, known);
+    return await this.#collect(this.#query.top(k, by, top), { signal, onProgress });
+  }
+
+  async #collect<Result extends object>(query: Query<Result>, options: AsyncOptions): Promise<Table<Result>> {
+    return this.shards.pool.local.tableOf(await this.shards.gather(this.#nodeOf(query), 'collect', options));
+  }
+
+  async #values<T>(
+    node: QueryNode,
+    given: (ValueForms & AsyncOptions) | undefined,
+    convert: (reader: Reader) => Work<T>,
+  ): Promise<T> {
+    const options = asOptions(given, ['int64', 'decimal', ...ASYNC_OPTIONS]);
+    const values = formsOf(options, this.shards.pool.local.forms);
+    return await finishAsync(convert(new Reader(await this.shards.gather(node, { values }, options))), options.signal);
+  }
+
+  /** The first `limit` rows, or all, as plain objects in table order. */
+  toRowsAsync(limit?: number, options?: ValueForms & AsyncOptions): Promise<R[]>;
+  toRowsAsync(options: ValueForms & AsyncOptions): Promise<R[]>;
+  async toRowsAsync(limit?: number | ValueForms, options?: ValueForms): Promise<R[]> {
+    if (isRecord(limit)) return await this.toRowsAsync(undefined, limit);
+    const { node } = limit === undefined || limit === Infinity ? this : this.head(asCount(limit, 'limit'));
+    return await this.#values(node, options, (reader) => reader.toRows<R>());
+  }
+
+  toColumnsAsync(options?: ValueForms & AsyncOptions): Promise<Record<Name<R>, ColumnValues>> {
+    return this.#values(this.node, options, (reader) => reader.toColumns());
+  }
+
+  /** Arrow IPC bytes, in the stream framing unless `file` is set. */
+  async toArrowAsync(given?: ArrowWriteOptions & AsyncOptions): Promise<Uint8Array> {
+    const [call, options] = splitOptions(given, true);
+    return new Uint8Array((await this.shards.gather(this.node, { write: { format: 'arrow', options } }, call)).bytes!);
+  }
+
+  async #totals(columns: WireColumn[], options: ValueForms | undefined): Promise<Row> {
+    const node = new QueryNode(this.node, { aggregate: { keys: [], columns, ordered: false } });
+    return (await this.#values(node, options, (reader) => reader.toRows<Row>()))[0];
+  }
+
+  async #total<T>(name: string, value: Expression | undefined, params?: Params, options?: ValueForms): Promise<T> {
+    return (await this.#totals(total(name, value, params), options))[name] as T;
+  }
+
+  /** Totals over all rows, as a plain object. */
+  aggAsync<S extends Spec>(spec: S, params?: Params, options?: ValueForms & AsyncOptions): Promise<Totals<S>>;
+  aggAsync(
+    aggregates: Expression | readonly Expression[],
+    params?: Params,
+    options?: ValueForms & AsyncOptions,
+  ): Promise<Row>;
+  aggAsync(...aggregates: Expression[]): Promise<Row>;
+  async aggAsync(...given: unknown[]): Promise<Row> {
+    return await this.#totals(...aggregatesOf<ValueForms>(given));
+  }
+
+  sumAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null> {
+    return this.#total('sum', value, params, options);
+  }
+
+  meanAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null> {
+    return this.#total('mean', value, params, options);
+  }
+
+  minAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null> {
+    return this.#total('min', value, params, options);
+  }
+
+  maxAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null> {
+    return this.#total('max', value, params, options);
+  }
+
+  async countAsync(value?: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<number> {
+    return Number(await this.#total('count', value, params, options));
+  }
+
+  /** Frees the rows on every worker. A view owns none, so for it this does nothing. */
+  async dispose(): Promise<void> {
+    if (this.node === this.shards.node) await this.shards.dispose();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.dispose();
+  }
+
+  /** @internal */
+  [INSPECT](): string {
+    return `${this.constructor.name} (${this.length} rows on ${this.shards.pool.size} workers)`;
+  }
+}
