@@ -73,7 +73,7 @@ test('writes the format that the ending names', async () => {
 });
 
 test('reads CSV on standard input', () => {
-  assert.equal(output(["SELECT name FROM '-' WHERE age > 3", '-f', 'csv'], PETS), 'name\n"Tom, Jr"\n');
+  assert.equal(output(["SELECT name FROM read_csv('-') WHERE age > 3", '-f', 'csv'], PETS), 'name\n"Tom, Jr"\n');
   assert.match(output(['describe', '-'], PETS), /^age +i32 +1 +2 +3 +5 +4 +1.4142 +4$/m);
 });
 
@@ -99,7 +99,7 @@ test('summarises the bundled orders, or a named file', async () => {
 });
 
 test('notices go to standard error', () => {
-  const { status, stdout, stderr } = run(["FROM '-'", '-f', 'csv'], 'Quarterly report\n\na,b\n1,2\n3,4\n');
+  const { status, stdout, stderr } = run(["FROM read_csv('-')", '-f', 'csv'], 'Quarterly report\n\na,b\n1,2\n3,4\n');
   assert.deepEqual([status, stdout], [0, 'a,b\n1,2\n3,4\n']);
   assert.match(stderr, /^note: /);
 });

@@ -7,7 +7,7 @@ import { asFormat, formatOfFile, type Output } from './formats.js';
 import { UsageError } from './terminal.js';
 
 export const USAGE = `Usage:
-  pilaster "SELECT … FROM 'file.csv'"   Run SQL. FROM '-' reads CSV on standard input
+  pilaster "SELECT … FROM 'file.csv'"   Run SQL. read_csv('-') reads standard input
   pilaster describe FILE                Show each column's type and statistics
   pilaster summary [FILE]               The same, then totals by a column that groups the rows
   pilaster                              Open the shell, or run the SQL on standard input
