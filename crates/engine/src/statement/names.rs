@@ -62,11 +62,12 @@ impl<'a> Names<'a> {
     }
 }
 
-/// The format of this name, or else the one that the path's ending names.
+/// The format of this name, or else the one that the path's ending names. The standard streams are CSV.
 pub(super) fn format_of(name: Option<&str>, path: &str) -> Result<Format> {
     match name {
         Some(name) => Format::from_name(&format!("file.{name}"))
             .ok_or_else(|| Error::unknown("format", name, ["csv", "json", "parquet", "arrow"])),
+        None if matches!(path, "-" | "/dev/stdin" | "/dev/stdout") => Ok(Format::Csv),
         None => Format::from_name(path).ok_or_else(|| {
             error!(BadInput, "the ending of '{path}' names no format; use read_csv or its like, or FORMAT in COPY")
         }),
