@@ -116,7 +116,7 @@ export class ColumnEncoder {
         return this.#setNumber(row, this.#itemCount - first);
       }
       default:
-        return this.#fields!.set(row, value as Record<string, unknown>);
+        this.#fields!.set(row, value as Record<string, unknown>);
     }
   }
 
@@ -208,7 +208,8 @@ export class FieldsEncoder {
 
   constructor(readonly place: Place) {}
 
-  set(row: number, object: Record<string, unknown>): void {
+  /** Says whether the object had any key. */
+  set(row: number, object: Record<string, unknown>): boolean {
     const expected = this.#expected;
     let at = 0;
     for (const name in object) {
@@ -217,6 +218,7 @@ export class FieldsEncoder {
       column.set(row, object[name]);
       at++;
     }
+    return at > 0;
   }
 
   #column(name: string): ColumnEncoder {

@@ -57,7 +57,9 @@ function setRows(fields: FieldsEncoder, rows: unknown[], start: number, end: num
       if (typeof object !== 'object' || object === null || Array.isArray(object)) {
         throw misuse(`row ${row}`, 'an object', object);
       }
-      fields.set(row, object as Record<string, unknown>);
+      const hasKeys = fields.set(row, object as Record<string, unknown>);
+      // A Map or a Promise shows no keys, and would pass for a row of nulls.
+      if (!hasKeys && !isRecord(object)) throw misuse(`row ${row}`, 'an object', object);
     }
   } catch (error) {
     throw error instanceof Misfit ? error.at(row) : error;
