@@ -62,6 +62,7 @@ impl Format {
     ) -> Result<Box<dyn Writer>> {
         match (self, destination.path().map(ending).as_deref()) {
             (Format::Csv, Some("tsv" | "tab")) => options.suggest("delimiter", "\t"),
+            (Format::Csv, Some("psv")) => options.suggest("delimiter", "|"),
             (Format::Json, Some("jsonl" | "ndjson")) => options.suggest("lines", true),
             (Format::Arrow, Some(ending)) => options.suggest("file", ending != "arrows"),
             _ => {}

@@ -69,7 +69,14 @@ impl Layout {
         };
         let refuse = |error| Err(Fault::at(window.offset_of(line.start), error));
         if text[line.start..line.next].contains(&0) && (has_header || text[MARGIN..].starts_with(b"PK\x03\x04")) {
-            let remedy = "if it is UTF-16 text, pass `encoding: 'utf-16le'`";
+            let remedy = match &text[MARGIN..] {
+                [b'P', b'A', b'R', b'1', ..] => "it looks like Parquet, so read it as that",
+                [b'A', b'R', b'R', b'O', b'W', b'1', ..] | [0xff, 0xff, 0xff, 0xff, ..] => {
+                    "it looks like Arrow, so read it as that"
+                }
+                [b'P', b'K', 3, 4, ..] => "it looks like a workbook or a zip archive, so save it as CSV or unpack it",
+                _ => "if it is UTF-16 text, pass `encoding: 'utf-16le'`",
+            };
             return refuse(error!(BadInput, "the header has NUL bytes, so this is not CSV in UTF-8; {remedy}"));
         }
         check_utf8(window, line.start..line.next)?;
@@ -179,6 +186,12 @@ fn head_notes(input: &Input, window: &Window, head: &Head, at: usize, options: &
         let (row, line) = (quoted(at + 1), line_number(at + 1)?);
         let remedy = format!("to take it as the header pass `skipRows: {}`, and to leave it out add `names`", line - 1);
         note("SECOND_HEADER", at + 1, format!("{row} looks like units or a second header, but is kept; {remedy}"));
+    }
+    if options.header != Some(false)
+        && let Some(repeat) = head.repeat_of(at, window.text())
+    {
+        let remedy = "filter such rows out, or read the files that were joined as a list";
+        note("REPEATED_HEADER", repeat, format!("the header comes again, and is kept as a row; {remedy}"));
     }
     if options.delimiter.is_none() && head.dialect.delimiter.is_none() {
         let is_likely = |&delimiter: &u8| {

@@ -16,6 +16,7 @@ pub enum Oddity {
     OnlySeparators,
     TextAfterQuote,
     Unclosed,
+    BackslashQuote,
     Skipped { fields: usize },
     Padded { fields: usize },
 }
@@ -135,13 +136,15 @@ impl Rows {
             };
             at = next;
             let (is_kept, oddity) = match split {
+                Split::Record(_) if escapes_quote(dialect, text, &fields) => (false, Some(Oddity::BackslashQuote)),
                 Split::Record(_) => judge(file, &text[start..next], &mut fields),
                 Split::Unclosed(_) => (false, Some(Oddity::Unclosed)),
                 _ => (false, None),
             };
             if let Some(oddity) = oddity {
                 check_cancelled()?;
-                if file.on_bad_row == OnBadRow::Error && matches!(oddity, Oddity::Unclosed | Oddity::Skipped { .. }) {
+                let is_bad = matches!(oddity, Oddity::Unclosed | Oddity::BackslashQuote | Oddity::Skipped { .. });
+                if is_bad && file.on_bad_row == OnBadRow::Error {
                     check_utf8(window, places.start..next)?;
                     return Err(Fault::at(offset, error!(BadInput, "{}", oddity.refusal(file.width))));
                 }
@@ -243,6 +246,13 @@ fn even_rows(file: &CsvFile, bytes: &[u8], tokens: &Tokens) -> Option<(usize, us
     is_even.then_some((stride, len))
 }
 
+/// Whether a field goes on after a quote that a backslash was meant to escape. Unquoting it would garble the text.
+fn escapes_quote(dialect: &Dialect, text: &[u8], fields: &[RawField]) -> bool {
+    let Some(quote) = dialect.quote else { return false };
+    let mut irregular = fields.iter().filter(|field| field.quoting == Quoting::Irregular);
+    irregular.any(|field| memchr::memmem::find(&text[field.range.clone()], &[b'\\', quote]).is_some())
+}
+
 /// Whether a record is a row of the table, and what is odd about it.
 fn judge(file: &CsvFile, line: &[u8], fields: &mut Vec<RawField>) -> (bool, Option<Oddity>) {
     let is_blank = fields.len() == 1 && line.trim_ascii().is_empty();
@@ -283,6 +293,7 @@ impl Oddity {
             Oddity::Skipped { fields } | Oddity::Padded { fields } => {
                 format!("the row has {fields} field{} instead of {width}", if fields == 1 { "" } else { "s" })
             }
+            Oddity::BackslashQuote => "a quote is escaped with a backslash".into(),
             _ => "a quote is not closed".into(),
         }
     }
