@@ -99,7 +99,7 @@ test('summarises the bundled orders, or a named file', async () => {
 });
 
 test('notices go to standard error', () => {
-  const { status, stdout, stderr } = run(["FROM read_csv('-')", '-f', 'csv'], 'Quarterly report\n\na,b\n1,2\n3,4\n');
+  const { status, stdout, stderr } = run(["FROM '-'", '-f', 'csv'], 'Quarterly report\n\na,b\n1,2\n3,4\n');
   assert.deepEqual([status, stdout], [0, 'a,b\n1,2\n3,4\n']);
   assert.match(stderr, /^note: /);
 });
