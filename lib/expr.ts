@@ -52,6 +52,22 @@ export class Expr extends ExprFunctions {
     return call(name, [this, ...operands]);
   }
 
+  /**
+   * Keeps an Expr from passing for an empty object of params or options.
+   * @internal
+   */
+  get [Symbol.toStringTag](): string {
+    return 'Expr';
+  }
+
+  /**
+   * `col('a') * 2` would otherwise be NaN, which is a valid literal.
+   * @internal
+   */
+  override valueOf(): never {
+    throw new TypeError("JavaScript's operators do not work on an Expr; use a method such as mul() or gt(), or text");
+  }
+
   /** Names the result. */
   alias(name: string): Expr {
     return new Expr({ alias: asString(name, 'an alias') }, [this]);
@@ -173,7 +189,7 @@ export function isExpression(value: unknown): value is Expression {
 export function tokensOf(value: unknown, params?: WireParams): Token[] {
   if (typeof value === 'string') return [textToken(value, params)];
   if (value instanceof Expr) return Expr.tokens(value);
-  throw misuse('an expression', "an Expr, a column's name or text such as 'price > 100'", value);
+  throw misuse('an expression', "an Expr such as lit(1), a column's name or text such as 'price > 100'", value);
 }
 
 /** @internal */

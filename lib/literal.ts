@@ -44,6 +44,9 @@ export function wireParams(params: unknown): WireParams | undefined {
     ) {
       throw new TypeError('a signal belongs in the options, which come after the params: pass {} for no params');
     }
+    if (name === 'tables' && isRecord(value)) {
+      throw new TypeError('tables belong in the options, which come after the params: pass {} for no params');
+    }
     named[name] = wireValue(value, `parameter "${name}"`);
   }
   return named;

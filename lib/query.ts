@@ -156,7 +156,7 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
   /** The first `k` rows in the order of `by`, so `'-price'` gives the highest prices. */
   top(k: number, by: Key<R> | readonly Key<R>[], options?: TopOptions): Query<R> {
     const { columns, ...order } = asOptions(options, [...SORT_OPTIONS, 'columns']);
-    const top = this.#then({ sort: { keys: sortKeys(by, order), limit: asCount(k, 'k') } });
+    const top = this.#then({ sort: { limit: asCount(k, 'k'), keys: sortKeys(by, order) } });
     return columns === undefined ? top : (top.select(asNames(columns, 'each of columns')) as Query<R>);
   }
 
@@ -429,6 +429,16 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
 
   [Symbol.dispose](): void {
     this.dispose();
+  }
+
+  /** @internal */
+  get [Symbol.toStringTag](): string {
+    return 'Query';
+  }
+
+  /** @internal */
+  toJSON(): unknown[] {
+    throw new TypeError('a Query has no rows until it runs; call toRows() or collect() first');
   }
 
   /** @internal */

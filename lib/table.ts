@@ -90,6 +90,9 @@ export class Table<R extends object = Row> extends Query<R> {
   /** One row for each value of `index`, and one column for each value of `on`. */
   pivot(options: PivotOptions): Table {
     const given = asOptions(options, ['index', 'on', 'values']);
+    for (const name of ['index', 'on', 'values'] as const) {
+      if (given[name] === undefined) throw new TypeError(`pivot needs the option ${name}`);
+    }
     const [index, on, values] = [columnsOf([given.index]), tokensOf(given.on), columnsOf([given.values])];
     const labels = this.#collectWith({ aggregate: { keys: [on], columns: [], ordered: true } });
     try {
@@ -120,13 +123,18 @@ export class Table<R extends object = Row> extends Query<R> {
   }
 
   /** The rows, with bigints as text and bytes and vectors as arrays, since JSON has none of them. */
-  toJSON(): unknown[] {
+  override toJSON(): unknown[] {
     return this.toRows().map(jsonValue);
   }
 
   /** An aligned table. */
   override toString(options?: PrintOptions): string {
     return print(this.#engine, this as unknown as Table, options);
+  }
+
+  /** @internal */
+  override get [Symbol.toStringTag](): string {
+    return 'Table';
   }
 
   /** @internal */
