@@ -21,9 +21,13 @@ pub fn bind(from: &DType, to: &DType, null_on_failure: bool) -> Result<BoundScal
         cast.can_fail = false;
     } else if cast.can_fail {
         let convert = cast.kernel;
+        cast.can_fail = !temporal::is_all_but_safe(from, to);
         cast.kernel = Box::new(move |call| {
             let result = convert(call)?;
-            match result.validity().and_then(|valid| (0..call.len).find(|&row| valid[row] == 0 && is_live(call, row))) {
+            let given = call.columns[0].validity();
+            let is_wanted =
+                |row: usize| is_live(call, row) && given.is_none_or(|given| given[row.min(given.len() - 1)] != 0);
+            match result.validity().and_then(|valid| (0..call.len).find(|&row| valid[row] == 0 && is_wanted(row))) {
                 Some(row) => Err(failure(call, row, result.dtype())),
                 None => Ok(result),
             }

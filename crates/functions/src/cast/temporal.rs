@@ -27,12 +27,24 @@ pub fn bind(from: &DType, to: &DType) -> Result<BoundScalar> {
         }),
         _ => converter(from, to, move |column, to| {
             let (values, factor) = (as_i64(column)?.expect("instants fit i64"), fine / coarse);
-            if *to == DType::Timestamp(TimeUnit::Nano) {
-                return checked(values.typed(), to, |value: i64| value.checked_mul(factor));
+            let values: &[i64] = values.typed();
+            let most = (i64::MAX / factor).unsigned_abs();
+            if values.iter().fold(true, |fits, value| fits & (value.unsigned_abs() <= most)) {
+                return Ok(Column::new(to.clone(), map(values, move |value: i64| value.wrapping_mul(factor))?));
             }
-            // Microseconds reach every date that can be made here. Files use what lies beyond for infinity.
-            Ok(Column::new(to.clone(), map(values.typed(), move |value: i64| value.saturating_mul(factor))?))
+            // Files write infinity as the greatest value of a type.
+            let infinity = if *column.dtype() == DType::Date { i32::MAX as u64 } else { i64::MAX as u64 };
+            checked(values, to, |value: i64| match value.unsigned_abs() == infinity {
+                true => Some(value.signum() * i64::MAX),
+                false => value.checked_mul(factor),
+            })
         })
-        .fails_if(*to == DType::Timestamp(TimeUnit::Nano)),
+        .fails_if(true),
     }
+}
+
+/// Whether the cast fails only for instants over 290,000 years away. Plans treat it as safe, so that a date and a
+/// timestamp can still be the keys of a join.
+pub fn is_all_but_safe(from: &DType, to: &DType) -> bool {
+    matches!((from, to), (DType::Date | DType::Timestamp(_), DType::Timestamp(unit)) if *unit != TimeUnit::Nano)
 }
