@@ -18,6 +18,8 @@ pub(super) struct Grouping {
     /// Each lists positions among the keys.
     sets: Vec<Vec<usize>>,
     calls: Vec<Aggregated>,
+    /// Positions among the calls, by function, arguments and filter.
+    alike: HashMap<(&'static str, Vec<Expr>, Option<Expr>), Vec<usize>>,
     /// The calls of `grouping()`, each with the positions of its keys.
     masks: Vec<(Var, Vec<usize>)>,
     ordered: bool,
@@ -75,7 +77,8 @@ impl Binder<'_> {
             None => vec![(0..keys.len()).collect()],
         };
         let vars = positions.iter().map(|&position| keys[position].0.clone()).collect();
-        self.grouping = Some(Grouping { keys, sets, calls: Vec::new(), masks: Vec::new(), ordered });
+        self.grouping =
+            Some(Grouping { keys, sets, calls: Vec::new(), alike: HashMap::new(), masks: Vec::new(), ordered });
         self.windowless = windowless;
         Ok(vars)
     }
@@ -149,15 +152,16 @@ impl Binder<'_> {
         }
         let mut bound = self.bind_aggregate(call)?;
         (self.in_aggregate, self.windowless) = (false, windowless);
-        let calls = &mut self.grouping.as_mut().expect("checked above").calls;
-        let is_same = |known: &&Aggregated| {
-            let (a, b) = (&known.call, &bound.call);
-            (a.function.name, &a.arguments, &a.filter) == (b.function.name, &b.arguments, &b.filter)
-                && (known.distinct, &known.order) == (bound.distinct, &bound.order)
-        };
-        match calls.iter().find(is_same) {
+        let Grouping { calls, alike, .. } = self.grouping.as_mut().expect("checked above");
+        let AggregateCall { function, arguments, filter } = bound.call.clone();
+        let alike = alike.entry((function.name, arguments, filter)).or_default();
+        let is_same = |known: &&Aggregated| (known.distinct, &known.order) == (bound.distinct, &bound.order);
+        match alike.iter().map(|&position| &calls[position]).find(is_same) {
             Some(known) => bound.var = known.var.clone(),
-            None => calls.push(bound.clone()),
+            None => {
+                alike.push(calls.len());
+                calls.push(bound.clone());
+            }
         }
         Ok(Expr::Column(bound.var))
     }
