@@ -7,6 +7,7 @@ use sqlparser::ast::{self, BinaryOperator as Op, Expr, UnaryOperator};
 use super::literal::number;
 use super::planner::{Planner, refuse, unsupported};
 use super::types::dtype;
+use super::zone;
 
 /// The function behind an operator, and whether its result is negated.
 fn operator(op: &Op) -> Result<(&'static str, bool)> {
@@ -147,7 +148,7 @@ impl<'q> Planner<'q> {
     fn keyword_function(&self, written: &'q Expr) -> Result<Term> {
         const NO_UNIT: ast::CeilFloorKind = ast::CeilFloorKind::DateTimeField(ast::DateTimeField::NoDateTime);
         match written {
-            Expr::AtTimeZone { timestamp, time_zone } => self.apply("assumeZone", [&**timestamp, time_zone]),
+            Expr::AtTimeZone { timestamp, time_zone } => self.apply(zone::shift(timestamp), [&**timestamp, time_zone]),
             Expr::Extract { field, syntax: _, expr } => {
                 let value = self.term(expr)?;
                 let unit = Term::text(field.to_string().trim_matches('\'').to_lowercase()).at(value.place.clone());

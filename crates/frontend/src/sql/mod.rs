@@ -16,6 +16,7 @@ mod statement;
 mod tokens;
 mod types;
 mod with;
+mod zone;
 
 pub use change::{Change, ColumnSpec};
 pub use files::FileOptions;

@@ -34,6 +34,17 @@ pub(super) fn syntax_error(text: &Arc<str>, error: ParserError) -> Error {
         Some((message, Location::new(line.parse().ok()?, column.parse().ok()?)))
     });
     let worded = |message: &str| {
+        // The parser gives this, with a dump of the token, for an operator that it only knows the precedence of.
+        if message.starts_with("No infix parser") {
+            return error!(Unsupported, "this operator is not supported");
+        }
+        if let "pivot" | "unpivot" = &*message.trim_start_matches("Expected: an SQL statement, found: ").to_lowercase()
+        {
+            return error!(
+                Unsupported,
+                "PIVOT and UNPIVOT are supported only in FROM, as in t PIVOT (sum(x) FOR c IN ('a', 'b'))"
+            );
+        }
         let message = message.replace("Expected: ", "expected ").replace("found: EOF", "found the end");
         error!(Syntax, "{}", message.replace("found: ", "found "))
     };

@@ -41,6 +41,7 @@ pub(super) fn token(text: &str) -> Result<(Token<'_>, usize)> {
             (Token::Number(&text[..end]), end)
         }
         _ if word(0) > 0 => (Token::Name(&text[..word(0)]), word(0)),
+        '/' if text.starts_with("//") => bail!(Syntax, "unexpected //; write intDiv(a, b)"),
         _ => match SYMBOLS.into_iter().find(|symbol| text.starts_with(symbol)) {
             Some(symbol) => (Token::Symbol(symbol), symbol.len()),
             None if matches!(first, '=' | '&' | '|') => bail!(Syntax, "unexpected {first}; write {first}{first}"),

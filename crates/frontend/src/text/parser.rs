@@ -33,13 +33,23 @@ pub fn parse(text: &str, params: &Params) -> Result<Term> {
     let mut parser = Parser { text, shared: text.into(), params, token: Token::End, start: 0, end: 0, depth: 0 };
     parser.advance()?;
     let term = parser.conditional()?;
-    match parser.token {
-        Token::End => Ok(term),
-        Token::Name(word) if word.eq_ignore_ascii_case("and") || word.eq_ignore_ascii_case("or") => {
-            Err(parser.expected("an operator; write && for and, || for or"))
-        }
-        Token::Name(_) => Err(parser.expected("an operator; put a column name with spaces in backticks")),
-        _ => Err(parser.expected("an operator")),
+    if parser.token == Token::End { Ok(term) } else { Err(parser.expected_after_value("an operator")) }
+}
+
+/// What to write instead of a word that follows a value, as those of SQL and Python do.
+fn remedy(word: &str) -> &'static str {
+    match &*word.to_ascii_lowercase() {
+        "and" | "or" => "write && for and, || for or",
+        "in" => "write isIn(x, [1, 2])",
+        "is" => "write x == null or x != null",
+        "not" => "write ! before the condition",
+        "like" | "ilike" => "write like(x, 'a%') or ilike(x, 'a%')",
+        "between" => "write between(x, low, high)",
+        "asc" | "desc" => "a sort key is ascending, or with a leading -, descending",
+        "as" => "name a result with { name: 'expression' }",
+        "over" => "write expr('sum(x)').over({ partitionBy, orderBy })",
+        "if" | "when" => "write condition ? a : b",
+        _ => "put a column name with spaces in backticks",
     }
 }
 
@@ -71,6 +81,13 @@ impl<'t> Parser<'t> {
         error!(Syntax, "expected {what}").at(self.text, self.start)
     }
 
+    fn expected_after_value(&self, what: &str) -> Error {
+        match self.token {
+            Token::Name(word) => self.expected(&format!("{what}; {}", remedy(word))),
+            _ => self.expected(what),
+        }
+    }
+
     fn accept(&mut self, symbol: &'static str) -> Result<bool> {
         let found = self.token == Token::Symbol(symbol);
         if found {
@@ -80,7 +97,7 @@ impl<'t> Parser<'t> {
     }
 
     fn expect(&mut self, symbol: &'static str) -> Result<()> {
-        if self.accept(symbol)? { Ok(()) } else { Err(self.expected(symbol)) }
+        if self.accept(symbol)? { Ok(()) } else { Err(self.expected_after_value(symbol)) }
     }
 
     fn descend(&mut self) -> Result<()> {
@@ -121,6 +138,10 @@ impl<'t> Parser<'t> {
             let place = self.place();
             let mut rest = Vec::new();
             while let Some((function, _)) = self.operator().filter(|(_, next)| *next == level) {
+                // JavaScript would compare the first result, as 0 or 1, with the third operand.
+                if !rest.is_empty() && matches!(function, "lt" | "le" | "gt" | "ge") {
+                    return Err(self.expected("&& between two comparisons, as in 1 < x && x < 3"));
+                }
                 self.advance()?;
                 rest.push((function, self.operators(level)?));
             }
@@ -212,6 +233,9 @@ impl<'t> Parser<'t> {
             Token::Name("null") => Term::null(),
             Token::Name("NaN") => Term::float(f64::NAN),
             Token::Name("Infinity") => Term::float(f64::INFINITY),
+            Token::Name(word) if matches!(self.token, Token::Name(_)) && word.eq_ignore_ascii_case("distinct") => {
+                return Err(here(error!(Syntax, "unexpected {word}; write countDistinct(x)")));
+            }
             Token::Name(name) => match self.params.named(name) {
                 Some(value) => Kind::Parameter { value: value.clone(), bare: Some(name.into()) }.into(),
                 None => Term::column(name),
@@ -221,6 +245,12 @@ impl<'t> Parser<'t> {
                 return self.expect(")").map(|()| inner);
             }
             Token::Symbol("[") => Term::call("makeList", self.list("]")?),
+            Token::Symbol("*") if text.trim() == "*" => {
+                return Err(here(error!(
+                    Syntax,
+                    "expected a value; derive() keeps every column, and columnNames lists them"
+                )));
+            }
             _ => return Err(here(error!(Syntax, "expected a value"))),
         };
         Ok(term.at(place))

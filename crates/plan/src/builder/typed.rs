@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pilaster_data::function::{Argument, Bind, BoundScalar, Function, Library};
-use pilaster_data::{DType, Error, Result, Scalar, bail};
+use pilaster_data::{DType, Error, Result, Scalar, bail, error};
 
 use super::{FORMS, Outer, Subqueries};
 use crate::{AggregateCall, Expr, WindowFunction};
@@ -54,6 +54,11 @@ impl<'a> Builder<'a> {
 
     pub(super) fn function(self, name: &str) -> Result<&'static Function> {
         self.library.function(name).ok_or_else(|| {
+            let lower = name.to_lowercase();
+            let form = || FORMS.iter().find(|form| form.sql_names.contains(&&*lower)).map(|form| form.name);
+            if let Some(own) = self.library.sql_function(&lower).map(|function| function.name).or_else(form) {
+                return error!(UnknownName, "unknown function \"{name}\"; did you mean \"{own}\"?");
+            }
             let functions = self.library.functions().iter().map(|function| function.name);
             Error::unknown("function", name, functions.chain(FORMS.iter().map(|form| form.name)))
         })
