@@ -70,6 +70,20 @@ test('AT TIME ZONE goes the way that it does in DuckDB', async () => {
   }
 });
 
+test('a series of timestamps has the rows that DuckDB gives', async () => {
+  const bounds = ["DATE '2024-01-15'", "TIMESTAMP '2024-03-15 00:00:00'", "TIMESTAMP '2024-03-14 23:00:00'"];
+  for (const name of ['range', 'generate_series']) {
+    for (const step of ['1 day', '-31 hours', '1 month', '-2 months']) {
+      for (const pair of bounds.flatMap((start) => bounds.map((end) => `${start}, ${end}`))) {
+        const text = `SELECT ${name}::VARCHAR AS a FROM ${name}(${pair}, INTERVAL '${step}') ORDER BY a`;
+        assert.deepEqual(ctx.sql(text).toRows(), (await duck.runAndReadAll(text)).getRowObjects(), text);
+      }
+    }
+  }
+  const drifting = ctx.sql("FROM range(DATE '2024-01-31', DATE '2025-01-01', INTERVAL 1 MONTH)");
+  assert.throws(() => drifting.toRows(), { code: 'UNSUPPORTED' });
+});
+
 test('a date that no timestamp reaches does not cast to one', async (t) => {
   const folder = mkdtempSync(join(tmpdir(), 'pilaster-'));
   t.after(() => rmSync(folder, { recursive: true }));

@@ -6,7 +6,6 @@ use serde_json::Value;
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr};
 
 use super::planner::{Planner, unsupported};
-use super::series::Series;
 use super::types::parse_type;
 
 /// Under the names that the JavaScript API gives them.
@@ -101,8 +100,7 @@ impl<'q> Planner<'q> {
             }
         }
         if matches!(&*name, "range" | "generate_series") && options.is_empty() {
-            let bounds = positional.into_iter().map(|bound| self.constant(&self.term(bound)?, &DType::I64));
-            return Ok(Relation::scan(Series::open(&name, &bounds.collect::<Result<Vec<_>>>()?)?));
+            return self.series(&name, &self.terms(positional)?);
         }
         let Some((_, format)) = READERS.into_iter().find(|(reader, _)| *reader == name) else {
             let known = READERS.into_iter().map(|(reader, _)| reader).chain(["range", "generate_series"]);

@@ -1,15 +1,68 @@
-//! `range` and `generate_series` in FROM: a source of evenly spaced integers.
+//! `range` and `generate_series` in FROM: a source of evenly spaced integers, and the timestamps made from them.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pilaster_data::source::{Morsel, Scan, ScanRequest, Source};
-use pilaster_data::{BLOCK_ROWS, Batch, Buf, Column, DType, Field, Result, Scalar, Schema, bail};
+use pilaster_data::{BLOCK_ROWS, Batch, Buf, Column, DType, Field, Interval, Result, Scalar, Schema, bail};
+use pilaster_plan::builder::{Binder, Relation, Scope, Term};
+
+use super::planner::{Planner, refuse};
 
 const MORSEL_ROWS: usize = 32 * BLOCK_ROWS;
 
+impl Planner<'_> {
+    pub fn series(&self, function: &str, arguments: &[Term]) -> Result<Relation> {
+        if let [start, end, step] = arguments
+            && Binder::new(self.builder(None), &Scope::default()).value(step)?.dtype() == &DType::Interval
+        {
+            return self.timestamps(function, start, end, step);
+        }
+        let bounds = arguments.iter().map(|bound| self.constant(bound, &DType::I64));
+        Ok(Relation::scan(Series::open(function, &bounds.collect::<Result<Vec<_>>>()?)?))
+    }
+
+    fn timestamps(&self, function: &str, start: &Term, end: &Term, step: &Term) -> Result<Relation> {
+        let number = |term: &Term, dtype: &DType| match self.constant(term, dtype)?.as_int() {
+            Some(number) => Ok(number),
+            None => bail!(Type, "{function} takes no null"),
+        };
+        let (first, last) = (number(start, &DType::TIMESTAMP)?, number(end, &DType::TIMESTAMP)?);
+        let packed = number(step, &DType::Interval)?;
+        let [start, end] = [first, last].map(|micros| Term::value(DType::TIMESTAMP, Scalar::Int(micros)));
+        let Interval { months, days, micros } = Interval::unpack(packed);
+        let (span, stride) = if months == 0 {
+            (last - first, i128::from(days) * i128::from(Interval::MICROS_PER_DAY) + i128::from(micros))
+        } else {
+            // In these cases, adding a step several times differs from adding its multiple.
+            refuse(&[
+                (days != 0 || micros != 0, "a step that mixes months with days or times"),
+                (
+                    number(&Term::call("day", vec![start.clone()]), &DType::I64)? > 28,
+                    "a step of months from after the 28th",
+                ),
+            ])?;
+            let span = Term::call("dateDiff", vec![start.clone(), end.clone(), Term::text("month")]);
+            (number(&span, &DType::I64)?, months.into())
+        };
+        if stride == 0 {
+            bail!(Type, "the step of {function} cannot be 0");
+        }
+        let counts = Relation::scan(Series::open("range", &[Scalar::Int(span / stride + 1)])?);
+        let offset = Term::call("mul", vec![Term::value(DType::Interval, Scalar::Int(packed)), Term::column("range")]);
+        let times = counts.select(self.builder(None), &[Term::call("add", vec![start, offset]).alias(function)])?;
+        let comparison = match (function, stride > 0) {
+            ("range", true) => "lt",
+            ("range", false) => "gt",
+            (_, true) => "le",
+            (_, false) => "ge",
+        };
+        times.filter(self.builder(None), &Term::call(comparison, vec![Term::column(function), end]))
+    }
+}
+
 #[derive(Clone, Debug)]
-pub(super) struct Series {
+struct Series {
     schema: Schema,
     start: i64,
     step: i64,
@@ -18,7 +71,7 @@ pub(super) struct Series {
 
 impl Series {
     /// `range` stops before its end, and `generate_series` at it.
-    pub fn open(function: &str, arguments: &[Scalar]) -> Result<Arc<dyn Source>> {
+    fn open(function: &str, arguments: &[Scalar]) -> Result<Arc<dyn Source>> {
         let (start, end, step) = match arguments.iter().map(Scalar::as_int).collect::<Vec<_>>()[..] {
             [Some(end)] => (0, end, 1),
             [Some(start), Some(end)] => (start, end, 1),
