@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { DuckDBInstance } from '@duckdb/node-api';
+import { makeData, makeVector, Table as ArrowTable, tableToIPC, TimestampMillisecond } from 'apache-arrow';
 import { col, Context } from 'pilaster';
 
 const ctx = new Context();
@@ -99,6 +100,16 @@ test('a date that no timestamp reaches does not cast to one', async (t) => {
   assert.equal(micros(dates, 'tryCast').col('at').nullCount, 3);
   const { values, validity } = micros(dates.filter('id < 4').collectSync(), 'cast').col('at').buffers();
   assert.deepEqual([values[0], validity[1], values[2]], [1_704_067_200_000_000n, 0, 2n ** 63n - 1n]);
+});
+
+test('nanoseconds that a file calls milliseconds do not cast to a date or a finer timestamp', () => {
+  const data = BigInt64Array.of(-1n, 1_700_000_000_000_000_000n);
+  const column = makeVector(makeData({ type: new TimestampMillisecond(), length: 2, data }));
+  const times = ctx.fromArrow(tableToIPC(new ArrowTable({ at: column })));
+  for (const [dtype, first] of [['date', new Date('1969-12-31')], ['timestamp', new Date(-1)]]) {
+    assert.throws(() => times.select(col('at').cast(dtype)).collectSync(), { code: 'OVERFLOW' });
+    assert.deepEqual(times.select({ at: col('at').tryCast(dtype) }).toColumns().at, [first, null]);
+  }
 });
 
 test('thousands of aggregates, some repeated, keep their own values', () => {

@@ -13,6 +13,15 @@ use crate::scalar::time::clock::{days_of, units_per_day};
 pub fn bind(from: &DType, to: &DType) -> Result<BoundScalar> {
     let (coarse, fine) = (units_per_day(from), units_per_day(to));
     match (from, to) {
+        (DType::Timestamp(TimeUnit::Second | TimeUnit::Milli), DType::Date) => {
+            converter(from, to, move |column, to| {
+                checked(column.values(), to, |value: i64| match value.unsigned_abs() == i64::MAX as u64 {
+                    true => Some(value.signum() as i32 * i32::MAX),
+                    false => i32::try_from(value.div_euclid(coarse)).ok(),
+                })
+            })
+            .fails_if(true)
+        }
         (_, DType::Date) => converter(from, to, |column, _| days_of(column)),
         (&DType::Timestamp(unit), DType::Time) => converter(from, to, move |column, _| {
             let time = |value| {
@@ -46,5 +55,6 @@ pub fn bind(from: &DType, to: &DType) -> Result<BoundScalar> {
 /// Whether the cast fails only for instants over 290,000 years away. Plans treat it as safe, so that a date and a
 /// timestamp can still be the keys of a join.
 pub fn is_all_but_safe(from: &DType, to: &DType) -> bool {
-    matches!((from, to), (DType::Date | DType::Timestamp(_), DType::Timestamp(unit)) if *unit != TimeUnit::Nano)
+    let is_instant = |dtype: &DType| matches!(dtype, DType::Date | DType::Timestamp(_));
+    is_instant(from) && is_instant(to) && *to != DType::Timestamp(TimeUnit::Nano)
 }
