@@ -29,6 +29,10 @@ test('the command', async () => {
   await assert.rejects(run('tally.mjs', example('orders.csv'), 'prodcut'), { code: 1, stderr: /"product"/ });
 });
 
+test('the SplitEngine aggregation', async () => {
+  assert.match((await run('split.mjs')).stdout, /EU\W+50,?000\W+3,?725,?000\b/);
+});
+
 test('the server answers from its chosen columns, and takes values as values', async (t) => {
   const server = spawn(process.execPath, [example('server/main.mjs'), '0'], { stdio: ['ignore', 'pipe', 'inherit'] });
   t.after(() => server.kill());

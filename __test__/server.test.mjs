@@ -80,6 +80,26 @@ describe('fairness and cancellation', () => {
     });
   });
 
+  test("short queries overtake on a SplitEngine, and an abort stops its workers' work", onLinux, () =>
+    runsQuietly(null, async ({ SplitEngine, assert }) => {
+      const { readdirSync, readFileSync } = await import('node:fs');
+      const { setTimeout } = await import('node:timers/promises');
+      const [engine, controller] = [new SplitEngine({ workers: 2 }), new AbortController()];
+      const columns = { k: new Int32Array(500_000), n: Float64Array.from({ length: 500_000 }, (_, n) => n) };
+      const table = await engine.tableAsync(columns);
+      const endless = table.join(engine.local.table(columns), { on: 'k' }).filter('(n * n_right) % 7 == 9');
+      const long = endless.countAsync(undefined, {}, { signal: controller.signal });
+      await setTimeout(100);
+      assert.equal(await table.maxAsync('n'), 499_999);
+      controller.abort();
+      await assert.rejects(long, { name: 'AbortError' });
+      const isRunning = (thread) => /\(pilaster.*\) R/.test(readFileSync(`/proc/self/task/${thread}/stat`, 'utf8'));
+      while (readdirSync('/proc/self/task').some(isRunning)) await setTimeout(10);
+      assert.equal(await table.countAsync(), 500_000);
+      await engine.close();
+    }),
+  );
+
   test("libuv's pool stays free", () =>
     runsQuietly(STREAMING.totals, async ({ Context, assert }, sql) => {
       const { stat } = await import('node:fs/promises');
