@@ -6,6 +6,7 @@
 mod access;
 pub mod arrow;
 pub mod csv;
+pub mod feed;
 mod files;
 mod format;
 mod guard;

@@ -26,13 +26,13 @@ fn verifier() -> VerifierOptions {
     VerifierOptions { max_depth: MAX_DEPTH, ..VerifierOptions::default() }
 }
 
-fn parse(header: &[u8]) -> Result<arrow::ipc::Message<'_>> {
+pub(super) fn parse(header: &[u8]) -> Result<arrow::ipc::Message<'_>> {
     root_as_message_with_opts(&verifier(), header).map_err(|_| error!(BadInput, "a message's header is damaged"))
 }
 
 impl Message {
     /// `None` at the mark that ends a stream.
-    fn read(input: &Input, mut at: u64) -> Result<Option<Message>> {
+    pub fn read(input: &Input, mut at: u64) -> Result<Option<Message>> {
         check_cancelled()?;
         let mut len = number_at(input, at)?;
         if len == u32::MAX {
@@ -62,7 +62,7 @@ fn number_at(input: &Input, at: u64) -> Result<u32> {
     Ok(bytemuck::pod_read_unaligned(&input.read(at..at.saturating_add(4))?))
 }
 
-fn convert(schema: Option<arrow::ipc::Schema>) -> Result<Schema> {
+pub(super) fn convert(schema: Option<arrow::ipc::Schema>) -> Result<Schema> {
     match schema {
         None => bail!(BadInput, "it has no schema"),
         Some(schema) if schema.endianness() != Endianness::Little => bail!(Unsupported, "it is big-endian"),

@@ -22,11 +22,11 @@ use crate::{Format, Input};
 
 const BATCH_ROWS: usize = 1 << 16;
 
-type Dictionaries = HashMap<i64, ArrayRef>;
+pub(super) type Dictionaries = HashMap<i64, ArrayRef>;
 
 #[derive(Debug)]
 pub(crate) struct ArrowFile {
-    input: Input,
+    pub(super) input: Input,
     arrow_schema: SchemaRef,
     columns: Columns,
     messages: Vec<Message>,
@@ -35,8 +35,12 @@ pub(crate) struct ArrowFile {
 impl ArrowFile {
     pub fn open(input: Input) -> Result<ArrowFile> {
         let (schema, messages) = guarded(Format::Arrow, &input, || messages::list(&input))?;
+        Ok(ArrowFile::new(input, Arc::new(schema), messages))
+    }
+
+    pub(super) fn new(input: Input, schema: SchemaRef, messages: Vec<Message>) -> ArrowFile {
         let columns = Columns::new(schema.fields().iter().map(|f| (f.name().as_str(), import::dtype(f.data_type()))));
-        Ok(ArrowFile { input, arrow_schema: Arc::new(schema), columns, messages })
+        ArrowFile { input, arrow_schema: schema, columns, messages }
     }
 
     /// A message's body with only the `wanted` of its buffers filled in, and the charge for them once unpacked.
@@ -71,7 +75,7 @@ impl ArrowFile {
         Ok((arrow::buffer::Buffer::from_vec(words).slice_with_length(0, len), charge))
     }
 
-    fn add_dictionary(&self, message: &Message, dictionaries: &mut Dictionaries) -> Result<()> {
+    pub(super) fn add_dictionary(&self, message: &Message, dictionaries: &mut Dictionaries) -> Result<()> {
         let header = message.header()?;
         let batch = header.header_as_dictionary_batch().and_then(|batch| Some((batch, batch.data()?)));
         let (batch, data) = batch.ok_or_else(|| error!(BadInput, "a dictionary is missing"))?;
@@ -79,7 +83,7 @@ impl ArrowFile {
         read_dictionary(&body, batch, &self.arrow_schema, dictionaries, &header.version()).map_err(damaged)
     }
 
-    fn read(&self, message: &Message, dictionaries: &Dictionaries, columns: &[usize]) -> Result<Batches> {
+    pub(super) fn read(&self, message: &Message, dictionaries: &Dictionaries, columns: &[usize]) -> Result<Batches> {
         let header = message.header()?;
         let (version, rows) = (header.version(), message.rows.unwrap_or(0));
         let batch = header.header_as_record_batch().ok_or_else(|| error!(BadInput, "a batch is missing"))?;

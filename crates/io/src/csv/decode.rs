@@ -1,5 +1,6 @@
 //! Turns one column of a run of rows into values: a tight loop for the usual spelling, then the cells that it passed.
 
+use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -25,6 +26,8 @@ pub struct Decoder<'a> {
     pub lens: Lens<'a>,
     /// The profile behind the reading, while that is a guess. An unusual cell may fit the reading and still change it.
     pub guess: Option<&'a Profile>,
+    /// If given, the rows that the reading does not hold are listed here, and become null.
+    pub misfits: Option<&'a RefCell<Vec<usize>>>,
 }
 
 impl Decoder<'_> {
@@ -163,7 +166,12 @@ impl Decoder<'_> {
                 store(row, Scalar::Null)?;
                 continue;
             }
-            let Some(value) = self.value(cell, &mut scratch, zone.as_mut()) else { return Ok(Some(row)) };
+            let Some(value) = self.value(cell, &mut scratch, zone.as_mut()) else {
+ let Some(misfits) = self.misfits else { return Ok(Some(row)) };
+ misfits.borrow_mut().push(row);
+ store(row, Scalar::Null)?;
+ continue;
+ };
             store(row, value)?;
             if let Some(profile) = &mut profile {
                 profile.add(cell, self.rows.offset(row), self.lens, &mut scratch);

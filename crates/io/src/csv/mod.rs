@@ -9,6 +9,7 @@ mod chunks;
 pub(crate) mod date;
 mod decode;
 mod evidence;
+mod feed;
 mod file;
 mod footer;
 mod header;
@@ -28,6 +29,8 @@ mod tests;
 mod tokenize;
 mod write;
 
+pub(crate) use feed::{decode_records, header_names, record_length, whole_records};
+pub(crate) use file::shown;
 pub use options::{ReadOptions, WriteOptions};
 pub use reader::open;
 pub use write::writer;

@@ -122,7 +122,7 @@ impl Binding {
         let decode = |&column: &usize| -> Result<Column> {
             let (reading, lens) = (&self.readings[column], self.outline.lens(file, column));
             let guess = self.gaps.as_ref().map(|_| &self.survey.profiles[column]);
-            Decoder { rows, column: fields[column], reading, lens, guess }.decode()?.map_err(|row| {
+            Decoder { rows, column: fields[column], reading, lens, guess, misfits: None }.decode()?.map_err(|row| {
                 let error = misfit_error(&self.outline.names[column], &shown(rows.cell(row, fields[column])), reading);
                 self.disagreement(file, rows.offset(row), error)
             })

@@ -179,7 +179,7 @@ fn extend(input: &Input, offset: u64, bytes: &mut Buf<u8>, more: usize) -> Resul
     input.read_at(from, &mut bytes[len..])
 }
 
-fn pad(mut bytes: Buf<u8>) -> Result<Buffer> {
+pub(super) fn pad(mut bytes: Buf<u8>) -> Result<Buffer> {
     bytes.extend_from_slice(&[0; PADDING])?;
     Ok(bytes.into())
 }

@@ -6,11 +6,13 @@
 mod build;
 mod chunks;
 mod cursor;
+mod feed;
 mod number;
 mod read;
 mod records;
 mod shape;
 mod write;
 
+pub(crate) use feed::decode_lines;
 pub(crate) use read::reader;
 pub(crate) use write::writer;

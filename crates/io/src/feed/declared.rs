@@ -1,0 +1,70 @@
+//! Fits what a sender has to the columns that were declared.
+
+use pilaster_compute::value::parse_f64;
+use pilaster_data::{Buf, Column, DType, Error, Field, Result, Scalar, Schema, TimeUnit, bail};
+
+use crate::arrow::export::{self, Target};
+use crate::literal;
+use crate::unify::{common_type, conform};
+
+/// The place of each declared column among the names in the sender's `source`.
+pub(crate) fn places<'a>(
+    schema: &Schema,
+    source: &str,
+    names: impl Iterator<Item = &'a str> + Clone,
+) -> Result<Vec<usize>> {
+    let place = |field: &Field| {
+        let unknown = || Error::unknown("column", &field.name, names.clone()).context(format_args!("in the {source}"));
+        names.clone().position(|name| name == &*field.name).ok_or_else(unknown)
+    };
+    schema.iter().map(place).collect()
+}
+
+/// A timestamp from ISO text, or from a number of milliseconds since 1970.
+pub(crate) fn instant(text: &[u8], unit: TimeUnit) -> Option<i64> {
+    if let Some(millis) = parse_f64(text) {
+        return from_millis(millis, unit);
+    }
+    match literal::parse(text, &DType::Timestamp(unit))? {
+        Scalar::Int(value) => value.try_into().ok(),
+        _ => None,
+    }
+}
+
+fn from_millis(millis: f64, unit: TimeUnit) -> Option<i64> {
+    /// That of a JavaScript Date.
+    const RANGE: f64 = 8.64e15;
+    let whole = Some(millis as i64).filter(|_| millis.abs() <= RANGE)?;
+    let fraction = millis - whole as f64;
+    match unit.per_second() / 1000 {
+        0 => (whole % 1000 == 0 && fraction == 0.0).then_some(whole / 1000),
+        scale if fraction == 0.0 => whole.checked_mul(scale),
+        scale => whole.checked_mul(scale)?.checked_add((fraction * scale as f64).round() as i64),
+    }
+}
+
+/// The column with the field's type. A value that would change is an error, except in rounding to `f32`.
+pub(crate) fn as_declared(column: &Column, Field { name, dtype }: &Field) -> Result<Column> {
+    let from = column.dtype();
+    let refuse = || bail!(Type, "the column \"{name}\" is declared as {dtype}, which cannot hold these {from} values");
+    if let (true, &DType::Timestamp(unit)) = (from.is_numeric(), dtype) {
+        let Ok(millis) = conform(column, &DType::F64) else { return refuse() };
+        let mut values = Buf::<i64>::for_overwrite(column.len())?;
+        for (row, (value, &millis)) in values.iter_mut().zip(millis.values::<f64>()).enumerate() {
+            let Some(found) = from_millis(millis, unit).or_else(|| (!column.is_valid(row)).then_some(0)) else {
+                return refuse();
+            };
+            *value = found;
+        }
+        return Ok(Column::new(dtype.clone(), values).with_validity(column.validity().cloned()));
+    }
+    let Some(common) = common_type(from, dtype) else { return refuse() };
+    let Ok(converted) = conform(column, dtype) else { return refuse() };
+    if common != *dtype && *dtype != DType::F32 {
+        let array = |column: &Column| export::array(column, Target::Arrow).ok();
+        if conform(&converted, from).ok().and_then(|back| array(&back)) != array(column) {
+            return refuse();
+        }
+    }
+    Ok(converted)
+}
