@@ -859,6 +859,8 @@ export declare class SplitEngine {
     readCsv<R extends object = Row>(paths: Paths, given?: CsvOptions & AsyncOptions): Promise<SplitTable<R>>;
     /** Has every worker read its row groups of the files. */
     readParquet<R extends object = Row>(paths: Paths, given?: ReadOptions & AsyncOptions): Promise<SplitTable<R>>;
+    /** Opens a live table, which `push`, `writable` and `connect` feed. */
+    streamAsync<R extends object = Row>(options: StreamOptions): Promise<StreamTable<R>>;
     /** Rejects pending calls, ends the workers and destroys `local`. An idle engine lets the process exit without it. */
     close(): Promise<void>;
     [Symbol.asyncDispose](): Promise<void>;
@@ -934,6 +936,104 @@ export declare class SplitTable<R extends object = Row> implements AsyncTable<R>
     maxAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
     countAsync(value?: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<number>;
     /** Frees the rows on every worker. A view owns none, so for it this does nothing. */
+    dispose(): Promise<void>;
+    [Symbol.asyncDispose](): Promise<void>;
+}
+
+export interface StreamOptions {
+    /** Names and types. `'number'` is f64, `'category'` is string and `'date'` is timestamp. */
+    columns: Readonly<Record<string, DType | 'number' | 'category'>>;
+    /** By default, `'csv'`. */
+    format?: 'csv' | 'ndjson' | 'arrow' | 'vectro';
+    /** Whether each CSV feed starts with a line of names, by which the columns are then found. */
+    header?: boolean;
+    /** Keeps only this many of the latest rows. */
+    keepRows?: number;
+    /** Keeps only the rows that are at most this much older than the newest event time. */
+    keepMs?: number;
+    /** It holds dates, or milliseconds since 1970. By default, the only column of dates. */
+    timeColumn?: string;
+}
+/** A TCP server, or a WebSocket one. */
+export type StreamAddress = {
+    host: string;
+    port: number;
+} | {
+    url: string | URL;
+};
+export interface StreamConnection {
+    /** Resolves once the connection is over, for whatever reason, and queries see its rows. */
+    readonly closed: Promise<void>;
+    /** Hangs up, and gives `closed`. */
+    close(): Promise<void>;
+}
+export interface StreamError {
+    code: 'BAD_LINE' | 'BAD_HEADER' | 'BAD_FRAME' | 'CONNECTION';
+    message: string;
+    /** `'push'`, or the connection's address. */
+    source: string;
+}
+export interface StreamStats {
+    /** The rows kept now. */
+    rows: number;
+    /** The good rows that have ever come. */
+    rowsIn: number;
+    badLines: number;
+    bytesIn: number;
+    perWorker: {
+        rows: number;
+        rowsIn: number;
+    }[];
+    /** Up to 100 of the latest. */
+    errors: StreamError[];
+}
+/** A split table that rows keep arriving in. Each query sees the rows that are kept at one moment. */
+export declare class StreamTable<R extends object = Row> extends SplitTable<R> {
+    #private;
+    /** A live view of the rows where the condition is true. */
+    filter(condition: Expression, params?: Params): StreamTable<R>;
+    /** Adds text or bytes, cut anywhere. The promise waits while the workers are behind; until then, leave bytes as they are. */
+    push(chunk: Contents): Promise<void>;
+    /** A Node stream that pushes. Its end is that of a feed, and afterwards this gives a new stream for the next. */
+    get writable(): import('node:stream').Writable;
+    /** Has a worker, given by its number or its handle, read a feed by itself. Failures show in `statsAsync()`. */
+    connect(worker: number | SplitWorker, to: StreamAddress): StreamConnection;
+    /** Resolves once queries and windows see every whole record that has been pushed. */
+    flushAsync(): Promise<StreamStats>;
+    /** The counts so far, without waiting for what is on its way. */
+    statsAsync(): Promise<StreamStats>;
+    /** The rows kept now, as a split table that no longer changes. */
+    snapshotAsync(options?: AsyncOptions): Promise<SplitTable<R>>;
+    /** Keeps totals of this view's rows for each slice of event time, from the rows kept now on. */
+    windowAsync(options: StreamWindowOptions): Promise<StreamWindow>;
+    /** Closes the connections, and frees the rows and the windows. A view owns none, so for it this does nothing. */
+    dispose(): Promise<void>;
+}
+
+export interface StreamWindowOptions {
+    /** The keys of the groups. Without any, the totals are one row. */
+    by?: Expression | readonly Expression[];
+    /** The milliseconds in one slice. Slices start at its multiples. */
+    every: number;
+    /** The milliseconds in the window, rounded up to whole slices. The last slice holds the newest time. */
+    last: number;
+    /** By default, the stream's. */
+    timeColumn?: string;
+    agg: Spec;
+    /** For `agg`. */
+    params?: Params;
+}
+/** Totals over the newest stretch of event time, which are kept up to date for each slice of it. */
+export declare class StreamWindow {
+    #private;
+    /**
+     * One row for each group, sorted by key, as a Table of `engine.local`. With `series`, one for each slice and group,
+     * with the slice's start first, under the name of the time column.
+     */
+    readAsync(options?: {
+        series?: boolean;
+    } & AsyncOptions): Promise<Table>;
+    /** Stops keeping the totals, and frees them. */
     dispose(): Promise<void>;
     [Symbol.asyncDispose](): Promise<void>;
 }

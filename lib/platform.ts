@@ -131,4 +131,28 @@ export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
 }
 
+export type Socket = import('node:net').Socket;
+
+export function tcpSocket(host: string, port: number): Socket {
+  return (require('node:net') as typeof import('node:net')).connect({ host, port });
+}
+
+export function upgradeRequest(url: string, headers: Record<string, string>): import('node:http').ClientRequest {
+  const client = (url.startsWith('https') ? require('node:https') : require('node:http')) as typeof import('node:http');
+  return client.request(url, { headers, agent: false });
+}
+
+export function writableStream(options: import('node:stream').WritableOptions): import('node:stream').Writable {
+  return new (require('node:stream') as typeof import('node:stream')).Writable(options);
+}
+
+export function randomBytes(count: number): Uint8Array {
+  return (require('node:crypto') as typeof import('node:crypto')).randomBytes(count);
+}
+
+/** In base64. */
+export function sha1(text: string): string {
+  return (require('node:crypto') as typeof import('node:crypto')).createHash('sha1').update(text).digest('base64');
+}
+
 export const INSPECT = Symbol.for('nodejs.util.inspect.custom');

@@ -13,6 +13,7 @@ import { files } from './files.mjs';
 import { groupby } from './groupby.mjs';
 import { join } from './join.mjs';
 import { sales } from './sales.mjs';
+import { streams } from './streams.mjs';
 import { tpch } from './tpch.mjs';
 
-export const SUITES = { groupby, join, sales, tpch, files, boundary, budgets, huge };
+export const SUITES = { groupby, join, sales, tpch, files, boundary, streams, budgets, huge };

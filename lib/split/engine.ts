@@ -6,6 +6,7 @@ import { PilasterError } from '../errors.js';
 import { bytesNode, type CsvOptions, filesNode, type Paths, type ReadOptions, splitOptions } from '../files.js';
 import { coreCount } from '../platform.js';
 import { Query } from '../query.js';
+import { type StreamOptions, StreamTable } from '../stream/table.js';
 import type { Table } from '../table.js';
 import type { AsyncOptions, ColumnInput, Row, RowOf, TableOptions } from '../types.js';
 import { Outbox } from '../values/outbox.js';
@@ -137,6 +138,11 @@ export class SplitEngine {
   async readParquet<R extends object = Row>(paths: Paths, given?: ReadOptions & AsyncOptions): Promise<SplitTable<R>> {
     const [call, options] = this.#readOptions(given);
     return await this.#read({ query: filesNode('parquet', paths, options) }, call);
+  }
+
+  /** Opens a live table, which `push`, `writable` and `connect` feed. */
+  streamAsync<R extends object = Row>(options: StreamOptions): Promise<StreamTable<R>> {
+    return StreamTable.open(this.#pool, options);
   }
 
   /** Rejects pending calls, ends the workers and destroys `local`. An idle engine lets the process exit without it. */

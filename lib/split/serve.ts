@@ -2,6 +2,7 @@
 
 import { Context, type ContextOptions } from '../context.js';
 import { addon } from '../platform.js';
+import { STREAM_COMMANDS } from '../stream/commands.js';
 import { type Command, TABLE_COMMANDS, type WorkerState } from './commands.js';
 import { type Answer, failureOf, type Order } from './protocol.js';
 
@@ -11,7 +12,7 @@ export interface SplitPort {
   onMessage(listener: (message: unknown) => void): void;
 }
 
-const COMMANDS: Record<string, Command> = { ...TABLE_COMMANDS };
+const COMMANDS: Record<string, Command> = { ...TABLE_COMMANDS, ...STREAM_COMMANDS };
 
 /** Makes this thread or process a worker of the SplitEngine whose `spawn` started it. */
 export function serveSplitWorker(port: SplitPort): void {

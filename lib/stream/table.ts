@@ -59,7 +59,10 @@ export interface StreamStats {
   errors: StreamError[];
 }
 
-/** What a stream and its views share. */
+/**
+ * What a stream and its views share.
+ * @internal
+ */
 interface Live {
   ledger: Ledger;
   inlet: Inlet;

@@ -15,7 +15,7 @@ use crate::query::Query;
 use crate::run::Run;
 use crate::sources::Addressed;
 use crate::values::{Forms, Import};
-use crate::{Reader, Reply, Resource, split, statement};
+use crate::{Reader, Reply, Resource, live, split, statement};
 
 /// Work on more values than this leaves the engine thread to other requests.
 const INLINE_VALUES: usize = 1 << 18;
@@ -65,6 +65,7 @@ pub(crate) enum Action {
     Register(String),
     TableNames,
     Split(split::Request),
+    Live(live::Step),
 }
 
 pub(crate) async fn perform(run: &Run, json: &str, inputs: Vec<Resource>, tails: Vec<Buffer>) -> Result<Reply> {
@@ -101,6 +102,7 @@ pub(crate) async fn perform(run: &Run, json: &str, inputs: Vec<Resource>, tails:
             Reply::default()
         }
         Action::TableNames => text(&run.session.catalog.snapshot().names()),
+        Action::Live(step) => live::perform(run, step, body.query, inputs, buffers).await?,
         Action::Split(request) => split::perform(run, request, body.query, inputs, buffers).await?,
         action => on_query(run, action, Query::new(run, body.query, inputs, buffers.pop()).await?).await?,
     };

@@ -10,10 +10,12 @@
 mod actions;
 mod batches;
 mod catalog;
+mod live;
 mod query;
 mod reference;
 mod request;
 mod run;
+mod segments;
 mod session;
 mod sources;
 mod split;

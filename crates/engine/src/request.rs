@@ -7,8 +7,10 @@ use parking_lot::Mutex;
 use pilaster_data::memory::CancelToken;
 use pilaster_data::{Buffer, Result, Table, bail};
 use pilaster_exec::Job;
+use pilaster_io::feed::Feed;
 
 use crate::batches::Batches;
+use crate::live::Store;
 use crate::{Reader, Staging};
 
 pub struct Request {
@@ -37,6 +39,8 @@ pub enum Resource {
     Batches(Arc<Batches>),
     /// As a request's first input, it holds the starts of the request's buffers.
     Staging(Arc<Staging>),
+    Feed(Arc<Mutex<Feed>>),
+    Store(Arc<Mutex<Store>>),
 }
 
 impl Resource {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use pilaster_compute::concat::{compact, concat_batches};
-use pilaster_data::{Batch, Field, Result, Scalar, Table, bail};
+use pilaster_data::{Field, Result, Scalar, Table, bail};
 use pilaster_frontend::sql::ColumnSpec;
+
+use crate::segments::merge_tail;
 
 /// A segment of this many rows is no longer merged.
 const FULL_SEGMENT: usize = 1 << 16;
@@ -45,19 +46,7 @@ impl Stored {
         }
         let kept = if appends { self.table.segments() } else { &[] };
         let mut segments: Vec<_> = kept.iter().chain(rows.segments()).filter(|part| part.len > 0).cloned().collect();
-        // Small segments at least halve in length towards the end, so a row is copied a bounded number of times.
-        let mut merged = 0;
-        let joins = |part: &&Batch| {
-            let joins = merged == 0 || (part.len < 2 * merged && part.len.max(merged) < FULL_SEGMENT);
-            merged += part.len;
-            joins
-        };
-        let first = segments.len() - segments.iter().rev().take_while(joins).count();
-        if first + 1 < segments.len() {
-            let tail = concat_batches(&segments.split_off(first))?;
-            // Otherwise the text of each INSERT would stay a buffer of its own.
-            segments.push(Batch::new(tail.columns.iter().map(compact).collect::<Result<_>>()?, tail.len));
-        }
+        merge_tail(&mut segments, FULL_SEGMENT)?;
         Ok(Stored { table: Table::new(self.table.schema().clone(), segments)?, columns: self.columns.clone() })
     }
 }

@@ -21,8 +21,8 @@ use crate::query::Query;
 use crate::run::Run;
 use crate::split::parcel::{pack, receive};
 use crate::{Reply, Resource};
-pub use store::Store;
 use store::Publication;
+pub use store::Store;
 use time::Timing;
 
 #[derive(Deserialize)]
@@ -54,21 +54,37 @@ pub(crate) enum Step {
     OpenFeed(Definition),
     OpenStore(Definition),
     /// Gives the feed the request's buffers, and packs the piece that they complete for the receiver.
-    Cut { last: bool, receiver: u64 },
+    Cut {
+        last: bool,
+        receiver: u64,
+    },
     /// Forgets what the feed has of an unfinished record.
     Restart,
     /// Puts a piece in the store. It is text if it has `fields`.
-    Decode { parcel: Option<u64>, fields: Option<Fields> },
+    Decode {
+        parcel: Option<u64>,
+        fields: Option<Fields>,
+    },
     /// Gives the store's rows.
     Publish(Publication),
     /// Gives the rows that were published last, or all that are kept, and their times.
-    Watch { timing: Timing, whole: bool },
+    Watch {
+        timing: Timing,
+        whole: bool,
+    },
     /// The query's states over its own input, which has no rows.
     OpenWindow,
     /// A window's states with those in the parcels, and without the slices before `from`.
-    Fold { parcels: Vec<Option<u64>>, from: Option<f64> },
+    Fold {
+        parcels: Vec<Option<u64>>,
+        from: Option<f64>,
+    },
     /// The query's result from some slices of a window's states.
-    Read { from: f64, to: f64, series: bool },
+    Read {
+        from: f64,
+        to: f64,
+        series: bool,
+    },
 }
 
 pub(crate) async fn perform(
@@ -78,7 +94,8 @@ pub(crate) async fn perform(
     inputs: Vec<Resource>,
     buffers: Vec<Buffer>,
 ) -> Result<Reply> {
-    let reply = |resource, text: serde_json::Value| Reply { resource, text: Some(text.to_string()), ..Reply::default() };
+    let reply =
+        |resource, text: serde_json::Value| Reply { resource, text: Some(text.to_string()), ..Reply::default() };
     let query = || Query::parse(run, steps, inputs.clone(), None);
     Ok(match (step, inputs.first()) {
         (Step::Template(definition), _) => held(Store::new(definition)?.table()?)?,

@@ -142,7 +142,9 @@ impl Store {
             if positions(segment)[0] < publication.from_row {
                 *segment = segment.slice(positions(segment).partition_point(|&row| row < publication.from_row)..all);
             }
-            if let (Some((_, place)), Some(from)) = (&self.timing, publication.from_time.filter(|from| *earliest < *from)) {
+            if let (Some((_, place)), Some(from)) =
+                (&self.timing, publication.from_time.filter(|from| *earliest < *from))
+            {
                 let millis = millis(&segment.columns[*place])?;
                 *segment = rows_where(segment, &millis, |time| time >= from)?;
                 *earliest = least(millis.iter().copied().filter(|&time| time >= from));

@@ -15,7 +15,10 @@ use crate::split;
 
 fn grouping(run: &Run, query: &Query) -> Result<Grouping> {
     let Some(grouping) = cut(query.plan(run)?)?.grouping else {
-        bail!(Unsupported, "these totals cannot be kept per time slice; open the window on the stream or a filter of it")
+        bail!(
+            Unsupported,
+            "these totals cannot be kept per time slice; open the window on the stream or a filter of it"
+        )
     };
     Ok(grouping)
 }

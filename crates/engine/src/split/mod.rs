@@ -10,7 +10,7 @@ mod reading;
 use std::sync::Arc;
 
 use pilaster_data::source::Source;
-use pilaster_data::{Buffer, Result, Table, bail, error};
+use pilaster_data::{Buffer, Result, Table, bail};
 use pilaster_exec::{TableSource, Yield};
 use pilaster_frontend::fluent;
 use pilaster_plan::Plan;
@@ -22,8 +22,9 @@ use crate::actions::{Action, held, on_query};
 use crate::query::Query;
 use crate::run::Run;
 use crate::{Reply, Resource};
-use parcel::{Parcel, pack};
-use reading::{DealtScan, unless_misguessed, with_position};
+use parcel::{Parcel, pack, receive};
+pub(crate) use reading::with_position;
+use reading::{DealtScan, unless_misguessed};
 
 /// A step that cannot be taken as asked gives an empty reply: see each.
 #[derive(Deserialize)]
@@ -80,12 +81,7 @@ pub(crate) async fn perform(
     let mut buffers = buffers.into_iter();
     let mut parcels = Vec::with_capacity(request.parcels.len());
     for token in request.parcels {
-        parcels.push(match token {
-            Some(token) => Parcel::redeem(token)?,
-            None => {
-                Parcel::from_bytes(run, buffers.next().ok_or_else(|| error!(Internal, "a parcel is lost"))?).await?
-            }
-        });
+        parcels.push(receive(run, token, &mut buffers).await?);
     }
     let scan = if let [Parcel::Scan(scan)] = &parcels[..] { Some(scan.clone()) } else { None };
     let tables = parcels.into_iter().filter(|_| scan.is_none()).map(Parcel::into_table);

@@ -73,3 +73,11 @@ pub(crate) async fn pack(run: &Run, table: Table, receiver: u64) -> Result<Reply
     let (_, bytes) = run.write(&|| Ok(plan.clone()), Format::Arrow, &Destination::Memory, &Value::Null, false).await?;
     Ok(Reply { bytes, ..Reply::default() })
 }
+
+/// The parcel with this token, or else the one in the request's next buffer.
+pub(crate) async fn receive(run: &Run, token: Option<u64>, buffers: &mut std::vec::IntoIter<Buffer>) -> Result<Parcel> {
+    match token {
+        Some(token) => Parcel::redeem(token),
+        None => Parcel::from_bytes(run, buffers.next().ok_or_else(|| error!(Internal, "a parcel is lost"))?).await,
+    }
+}

@@ -22,7 +22,7 @@ pub(crate) struct DealtScan {
 }
 
 /// The schema of a worker's part.
-pub(super) fn with_position(schema: &Schema) -> Schema {
+pub(crate) fn with_position(schema: &Schema) -> Schema {
     schema.iter().cloned().chain([Field::new(POSITION, DType::I64)]).collect()
 }
 

@@ -167,11 +167,11 @@ impl Decoder<'_> {
                 continue;
             }
             let Some(value) = self.value(cell, &mut scratch, zone.as_mut()) else {
- let Some(misfits) = self.misfits else { return Ok(Some(row)) };
- misfits.borrow_mut().push(row);
- store(row, Scalar::Null)?;
- continue;
- };
+                let Some(misfits) = self.misfits else { return Ok(Some(row)) };
+                misfits.borrow_mut().push(row);
+                store(row, Scalar::Null)?;
+                continue;
+            };
             store(row, value)?;
             if let Some(profile) = &mut profile {
                 profile.add(cell, self.rows.offset(row), self.lens, &mut scratch);

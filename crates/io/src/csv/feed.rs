@@ -100,7 +100,12 @@ pub(crate) fn decode_records(
             columns.push(column);
             for row in misfits.into_iter().filter(|&row| std::mem::take(&mut is_good[row]) == 1) {
                 rejects.add_line(line_at(rows.offset(row)), || {
-                    format!("cannot read {} in column \"{}\" as {}", shown(rows.cell(row, place)), field.name, field.dtype)
+                    format!(
+                        "cannot read {} in column \"{}\" as {}",
+                        shown(rows.cell(row, place)),
+                        field.name,
+                        field.dtype
+                    )
                 });
             }
         }

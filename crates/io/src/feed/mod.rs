@@ -11,8 +11,8 @@ use pilaster_data::{Batch, Buf, Buffer, Code, Result, Schema, bail};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use declared::{as_declared, instant, places};
-pub use lines::decode;
 use lines::Lines;
+pub use lines::decode;
 
 use crate::arrow::ArrowFrames;
 

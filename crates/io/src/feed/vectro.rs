@@ -70,7 +70,8 @@ impl Labels {
             self.all.push(sections.text()?.as_bytes())?;
             self.dictionary = None;
         }
-        let codes = Buf::collect(sections.padded(4 * rows)?.as_chunks().0.iter().map(|&code| u32::from_le_bytes(code)))?;
+        let codes =
+            Buf::collect(sections.padded(4 * rows)?.as_chunks().0.iter().map(|&code| u32::from_le_bytes(code)))?;
         let known = self.all.views().len();
         if let Some(code) = codes.iter().copied().max().filter(|&code| code as usize >= known) {
             bail!(BadInput, "a batch has the code {code}, but only {known} labels have been sent");
@@ -96,7 +97,8 @@ impl Labels {
 fn numbers(bytes: &[u8]) -> Result<Column> {
     let values = Buf::collect(bytes.as_chunks().0.iter().map(|&value| f64::from_le_bytes(value)))?;
     let has_missing = values.iter().fold(false, |any, value| any | value.is_nan());
-    let validity = has_missing.then(|| Buf::collect(values.iter().map(|value| u8::from(!value.is_nan())))).transpose()?;
+    let validity =
+        has_missing.then(|| Buf::collect(values.iter().map(|value| u8::from(!value.is_nan())))).transpose()?;
     Ok(Column::new(DType::F64, values).with_validity(validity.map(Buffer::from)))
 }
 
