@@ -13,11 +13,18 @@ const errorsOf = async (stream) => (await stream.statsAsync()).errors;
 
 test('each worker reads its own TCP feed, and keepRows holds for them together', async (t) => {
   const address = await tcpServer(t, (socket) => socket.end(`id,label\n${lines(0, 150_000)}150000,last`));
-  const [all, some] = await Promise.all([undefined, 777].map((keepRows) => engine.streamAsync({ columns, header: true, keepRows })));
-  await Promise.all([all, some].flatMap((stream) => engine.workers.map((worker) => stream.connect(worker, address).closed)));
+  const [all, some] = await Promise.all(
+    [undefined, 777].map((keepRows) => engine.streamAsync({ columns, header: true, keepRows })),
+  );
+  await Promise.all(
+    [all, some].flatMap((stream) => engine.workers.map((worker) => stream.connect(worker, address).closed)),
+  );
   assert.deepEqual(await all.aggAsync({ n: 'count()', sum: 'sum(id)' }), { n: 300_002, sum: 150_000 * 150_001 });
   const { perWorker, errors } = await some.statsAsync();
-  assert.deepEqual([await some.countAsync(), perWorker.map(({ rowsIn }) => rowsIn), errors], [777, [150_001, 150_001], []]);
+  assert.deepEqual(
+    [await some.countAsync(), perWorker.map(({ rowsIn }) => rowsIn), errors],
+    [777, [150_001, 150_001], []],
+  );
 });
 
 test('labels belong to their connection, and a frame that is cut short is an error', async (t) => {
@@ -28,7 +35,10 @@ test('labels belong to their connection, and a frame that is cut short is an err
     await stream.connect(0, await tcpServer(t, (socket) => socket.end(bytes.subarray(0, -3)))).closed;
   }
   assert.deepEqual((await stream.toColumnsAsync()).label, ['one', 'other']);
-  assert.deepEqual((await errorsOf(stream)).map(({ code }) => code), ['BAD_FRAME', 'BAD_FRAME']);
+  assert.deepEqual(
+    (await errorsOf(stream)).map(({ code }) => code),
+    ['BAD_FRAME', 'BAD_FRAME'],
+  );
 });
 
 test('a WebSocket feed may be fragmented and pinged', async (t) => {
@@ -37,7 +47,8 @@ test('a WebSocket feed may be fragmented and pinged', async (t) => {
     const text = lines(0, 10_000);
     const parts = [text.slice(0, 3), text.slice(3, 1000), '', text.slice(1000)];
     const [first, ...rest] = [0x01, 0x00, 0x80, 0x82].map((head, at) => webSocketFrame(head, parts[at]));
-    for (const byte of [...first, ...webSocketFrame(0x89, 'hi')]) await new Promise((done) => socket.write(Buffer.of(byte), done));
+    for (const byte of [...first, ...webSocketFrame(0x89, 'hi')])
+      await new Promise((done) => socket.write(Buffer.of(byte), done));
     [pong] = await once(socket, 'data');
     socket.end(Buffer.concat([...rest, webSocketFrame(0x88, [0x03, 0xe8])]));
   });

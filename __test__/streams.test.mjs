@@ -1,14 +1,33 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { after, test } from 'node:test';
+import { fileURLToPath } from 'node:url';
 import { tableFromArrays, tableToIPC } from 'apache-arrow';
 import { Context, SplitEngine } from '../index.mjs';
 import { csvLine, vectroFrame, VectroWriter } from './support/feeds.mjs';
 import { caseSeeds, Random } from './support/random.mjs';
 
 const ctx = new Context();
-const engines = [1, 2, 3].map((workers) => new SplitEngine({ workers }));
+const WORKER = `require(${JSON.stringify(fileURLToPath(new URL('..', import.meta.url)))}).serveSplitWorker({
+  post: (message) => process.send(message),
+  onMessage: (listener) => process.on('message', listener),
+})`;
+
+function spawnProcess() {
+  const stdio = ['ignore', 'ignore', 'inherit', 'ipc'];
+  const child = spawn(process.execPath, ['--eval', WORKER], { stdio, serialization: 'advanced' });
+  return {
+    post: (message) => child.send(message),
+    onMessage: (listener) => child.on('message', listener),
+    terminate: () => child.kill(),
+  };
+}
+
+const engines = [{ workers: 1 }, { workers: 2 }, { workers: 3 }, { workers: 2, spawn: spawnProcess }].map(
+  (options) => new SplitEngine(options),
+);
 const [, engine] = engines;
 after(() => Promise.all(engines.map((each) => each.close())));
 
@@ -32,7 +51,7 @@ const dated = (rows) => rows.map((row) => ({ ...row, at: new Date(row.at) }));
 const tableOf = (rows) => ctx.tableFromRows(dated([{ at: 0, label: '', x: 0.5, id: 0 }, ...rows])).slice(1);
 
 function* runsOf(random, items, most) {
-  for (let at = 0; at < items.length; ) yield items.slice(at, (at += random.int(1, most)));
+  for (let at = 0; at < items.length;) yield items.slice(at, (at += random.int(1, most)));
 }
 
 /** Each gives the bytes of a whole feed, and how many bad lines are among them. */
@@ -95,7 +114,12 @@ for (const format of Object.keys(ENCODERS)) {
       const [random, note] = [new Random(seed), `seed ${seed}`];
       const rows = randomRows(random, random.pick([1, 40, 600, 2500]));
       const keep = { keepRows: random.pick([undefined, 1, 333]), keepMs: random.pick([undefined, 150, 3000]) };
-      const stream = await random.pick(engines).streamAsync({ columns: COLUMNS, format, header: format === 'csv', ...keep });
+      const stream = await engines[seed % engines.length].streamAsync({
+        columns: COLUMNS,
+        format,
+        header: format === 'csv',
+        ...keep,
+      });
       const shape = { every: random.pick([7, 100]), last: random.pick([250, 5000]), by: random.pick([[], ['label']]) };
       const open = () => stream.filter('id % 5 != 0').windowAsync({ ...shape, agg: AGG });
       const early = await open();
@@ -107,10 +131,16 @@ for (const format of Object.keys(ENCODERS)) {
       }
       const [stats, kept] = [await stream.flushAsync(), keptOf(rows, keep)];
       const counts = [stats.rows, stream.length, stats.rowsIn, stats.badLines, stats.bytesIn, stats.errors.length];
-      assert.deepEqual(counts, [kept.length, kept.length, rows.length, badLines, bytes.length, Math.min(badLines, 100)], note);
+      assert.deepEqual(
+        counts,
+        [kept.length, kept.length, rows.length, badLines, bytes.length, Math.min(badLines, 100)],
+        note,
+      );
       assert.deepEqual(await stream.toRowsAsync(), dated(kept), note);
       for (const query of [(rows) => rows.groupBy('label').aggAsync(AGG), (rows) => rows.topAsync(9, '-x')]) {
-        const [actual, expected] = await Promise.all([stream, tableOf(kept)].map((rows) => query(rows.filter('id > 2'))));
+        const [actual, expected] = await Promise.all(
+          [stream, tableOf(kept)].map((rows) => query(rows.filter('id > 2'))),
+        );
         assert.deepEqual(actual.toRows(), expected.toRows(), note);
       }
       await checkWindow(early, rows, shape, note);
@@ -124,7 +154,7 @@ test('each query sees one moment of a large feed, and a snapshot stays at its ow
   const stream = await engine.streamAsync({ columns: { id: 'i32', label: 'category' }, keepRows: 50_000 });
   const text = Array.from({ length: 300_000 }, (_, id) => `${id},"label\n${id % 9}"\n`).join('');
   const pushed = stream.push(text).then(() => stream.flushAsync());
-  for (let isDone = false; !isDone; ) {
+  for (let isDone = false; !isDone;) {
     const { n, low, high } = await stream.aggAsync({ n: 'count()', low: 'min(id)', high: 'max(id)' });
     if (n > 0) assert.deepEqual([high - low + 1, n], [n, Math.min(high + 1, 50_000)]);
     isDone = high === 299_999 || (await stream.statsAsync()).badLines > 0;
@@ -174,7 +204,10 @@ test('each writable is a feed with its own header, and a failed one leaves no pa
   await pipeline(Readable.from(['b,a\n8,7\n']), stream.writable);
   await pipeline(Readable.from(['a,c\n0,0\n']), stream.writable);
   assert.deepEqual((await stream.toRowsAsync()).map(Object.values).flat(), [1, 2, 3, 4, 7, 8]);
-  assert.deepEqual((await stream.statsAsync()).errors.map(({ code }) => code), ['BAD_HEADER']);
+  assert.deepEqual(
+    (await stream.statsAsync()).errors.map(({ code }) => code),
+    ['BAD_HEADER'],
+  );
 });
 
 test('a broken frame is an error, and a new feed can follow it', async () => {
@@ -195,7 +228,10 @@ test('a broken frame is an error, and a new feed can follow it', async () => {
     const stream = await engine.streamAsync({ columns: { x: 'i32' }, format });
     await stream.push(Buffer.concat([good(1), broken]));
     const { errors } = await stream.flushAsync();
-    assert.deepEqual(errors.map(({ code }) => code), ['BAD_FRAME']);
+    assert.deepEqual(
+      errors.map(({ code }) => code),
+      ['BAD_FRAME'],
+    );
     assert.match(errors[0].message, message);
     await stream.push(good(2));
     await stream.flushAsync();

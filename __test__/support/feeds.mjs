@@ -70,6 +70,7 @@ export function webSocketFrame(first, payload) {
   const bytes = Buffer.from(payload);
   const size = Buffer.alloc(8);
   size.writeBigUInt64BE(BigInt(bytes.length));
-  const length = bytes.length < 126 ? [bytes.length] : bytes.length < 65_536 ? [126, ...size.subarray(6)] : [127, ...size];
+  const length =
+    bytes.length < 126 ? [bytes.length] : bytes.length < 65_536 ? [126, ...size.subarray(6)] : [127, ...size];
   return Buffer.concat([Buffer.of(first, ...length), bytes]);
 }

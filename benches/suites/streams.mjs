@@ -43,7 +43,10 @@ function ingest(g1, format, bytes, timed) {
 /** Splits lines and fields, converts numbers and codes text, into columns of a million rows. */
 function parseInNode(bytes, schema) {
   const types = Object.values(schema);
-  const [columns, labels] = [types.map(() => new Float64Array(1e6)), types.map((type) => type === 'string' && new Map())];
+  const [columns, labels] = [
+    types.map(() => new Float64Array(1e6)),
+    types.map((type) => type === 'string' && new Map()),
+  ];
   const decoder = new StringDecoder();
   let [rest, rows] = ['', -1];
   for (const chunk of chunksOf(bytes)) {
@@ -123,13 +126,21 @@ export const streams = {
         limit: 1.15,
         measure: () => withEngine((engine) => memoryGrowth(engine, scale)),
       },
-      ratio('csvToReadCsv', "time of CSV ingest over readCsv's; 1.67 is 60% of its rate", 1.67, async (g1, timed, ctx) => [
-        await csv(g1, timed),
-        median(await timed(3, async () => (await ctx.readCsv(path)).dispose())),
-      ]),
+      ratio(
+        'csvToReadCsv',
+        "time of CSV ingest over readCsv's; 1.67 is 60% of its rate",
+        1.67,
+        async (g1, timed, ctx) => [
+          await csv(g1, timed),
+          median(await timed(3, async () => (await ctx.readCsv(path)).dispose())),
+        ],
+      ),
       ratio('csvToNode', "time of CSV ingest over a plain Node parser's", 0.2, async (g1, timed) => {
         const bytes = readFileSync(path);
-        return [await csv(g1, timed), median(await timed(1, () => assert.equal(parseInNode(bytes, g1.schema), g1.length)))];
+        return [
+          await csv(g1, timed),
+          median(await timed(1, () => assert.equal(parseInNode(bytes, g1.schema), g1.length))),
+        ];
       }),
       ratio('arrowToCsv', 'time of Arrow ingest over that of CSV', 0.333, async (g1, timed) => [
         await ingest(g1, 'arrow', g1.toArrow(), timed),

@@ -77,7 +77,10 @@ function connect(worker: WorkerState, { stream, id, address }: Order<{ id: numbe
 }
 
 /** Waits for a connection's bytes, and decodes them. */
-async function receive(worker: WorkerState, { stream, id }: Order<{ id: number }>): Promise<[Arrival, isOver: boolean]> {
+async function receive(
+  worker: WorkerState,
+  { stream, id }: Order<{ id: number }>,
+): Promise<[Arrival, isOver: boolean]> {
   const share = shareOf(worker, stream);
   const [connection, feed] = share.connections.get(id)!;
   let isOver = true;

@@ -29,7 +29,9 @@ export class Connection {
     const request = upgradeRequest(url.replace(/^ws/, 'http'), handshake.headers);
     this.#hangUp = () => request.destroy();
     request.on('error', (error) => this.#finish(error));
-    request.on('response', ({ statusCode }) => this.#finish(new Error(`the server answered with status ${statusCode}`)));
+    request.on('response', ({ statusCode }) =>
+      this.#finish(new Error(`the server answered with status ${statusCode}`)),
+    );
     request.on('upgrade', ({ headers }, socket, head) => {
       const reader = new WebSocketReader({
         data: (chunk) => this.#add(chunk),

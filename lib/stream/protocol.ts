@@ -1,4 +1,4 @@
-// What the two sides of a stream say to each other, and to their engines. `Step` in `crates/engine/src/live` mirrors it.
+// What the two sides of a stream say to each other, and to their engines (`Step` in `crates/engine/src/live`).
 
 import { checked, type Engine } from '../engine.js';
 import { addon, type Handle, type Reply } from '../platform.js';

@@ -108,7 +108,7 @@ export class StreamTable<R extends object = Row> extends SplitTable<R> {
     return super.filter(condition, params) as StreamTable<R>;
   }
 
-  /** Adds text or bytes, cut anywhere. The promise waits while the workers are behind; until then, leave bytes as they are. */
+  /** Adds text or bytes, cut anywhere. The promise waits while the workers are behind; keep the bytes until then. */
   async push(chunk: Contents): Promise<void> {
     this.shards.check();
     await this.#live.inlet.push(chunk);
@@ -160,7 +160,7 @@ export class StreamTable<R extends object = Row> extends SplitTable<R> {
   async #follow(worker: number, order: object, name: string): Promise<void> {
     const underway: Promise<void>[] = [];
     try {
-      for (let isOver = false; !isOver; ) {
+      for (let isOver = false; !isOver;) {
         let arrival: Arrival;
         [arrival, isOver] = await this.shards.pool.call<[Arrival, boolean]>(worker, 'receive', order);
         if (underway.push(this.#live.ledger.admit(worker, arrival, name)) > CONNECTION_DEPTH) await underway.shift();

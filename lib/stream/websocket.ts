@@ -1,4 +1,4 @@
-// The reading half of a WebSocket client (RFC 6455). Payloads pass through as they come, so no claimed size is allocated.
+// The reading half of a WebSocket client (RFC 6455). Payloads pass through, so no claimed size is allocated.
 
 import { randomBytes, sha1 } from '../platform.js';
 
@@ -39,7 +39,7 @@ export class WebSocketReader {
   constructor(readonly listener: Listener) {}
 
   push(chunk: Uint8Array): void {
-    for (let at = 0; at < chunk.length && !this.#isClosed; ) {
+    for (let at = 0; at < chunk.length && !this.#isClosed;) {
       if (this.#left === 0) {
         if (this.#head.push(chunk[at++]) >= 2) this.#readHead();
         continue;
@@ -63,7 +63,7 @@ export class WebSocketReader {
     if (size & MASKED || !(isData || (opcode >= CLOSE && opcode <= PONG && size <= MAX_CONTROL_BYTES))) {
       return this.listener.end(new Error('the server sent a malformed WebSocket frame'));
     }
-    const more = isData ? { 126: 2, 127: 8 }[size] ?? 0 : size;
+    const more = isData ? ({ 126: 2, 127: 8 }[size] ?? 0) : size;
     if (this.#head.length < 2 + more) return;
     const rest = this.#head.slice(2);
     this.#head = [];

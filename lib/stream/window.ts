@@ -46,7 +46,12 @@ export class StreamWindow {
 
   /** @internal */
   constructor(ledger: Ledger, node: QueryNode, streamTime: string | undefined, given: StreamWindowOptions) {
-    const { by = [], agg, params, ...options } = asOptions(given, ['by', 'every', 'last', 'timeColumn', 'agg', 'params']);
+    const {
+      by = [],
+      agg,
+      params,
+      ...options
+    } = asOptions(given, ['by', 'every', 'last', 'timeColumn', 'agg', 'params']);
     if (!isRecord(agg)) throw misuse('agg', "an object such as { total: 'sum(price)' }", agg);
     const { pool, id: stream } = ledger.shards;
     const [every, span] = [asCount(options.every, 'every', 1), asCount(options.last, 'last', 1)];
@@ -61,7 +66,12 @@ export class StreamWindow {
     const dated = isDate ? series.derive(column, col(column).cast('i64').epochMs()) : series;
     [this.#series, this.#totals] = [dated, totals].map((query) => Query.nodeOf(query, pool.local, 'a query'));
     const action = splitAction('partial', [], { parcel: addon().processKey() });
-    this.#watch = { stream, timing: { column, span }, whole: true, json: new Message({ action, query: this.#series }).json };
+    this.#watch = {
+      stream,
+      timing: { column, span },
+      whole: true,
+      json: new Message({ action, query: this.#series }).json,
+    };
     this.#ledger = ledger;
     this.#every = every;
     this.#slices = Math.ceil(span / every);
