@@ -992,7 +992,7 @@ export declare class StreamTable<R extends object = Row> extends SplitTable<R> {
     #private;
     /** A live view of the rows where the condition is true. */
     filter(condition: Expression, params?: Params): StreamTable<R>;
-    /** Adds text or bytes, cut anywhere. The promise waits while the workers are behind; until then, leave bytes as they are. */
+    /** Adds text or bytes, cut anywhere. The promise waits while the workers are behind; keep the bytes until then. */
     push(chunk: Contents): Promise<void>;
     /** A Node stream that pushes. Its end is that of a feed, and afterwards this gives a new stream for the next. */
     get writable(): import('node:stream').Writable;
