@@ -920,6 +920,10 @@ export declare class SplitTable<R extends object = Row> implements AsyncTable<R>
     deriveAsync<N extends string, Value = unknown>(name: N, value: Expression, params?: Params, options?: AsyncOptions): Promise<SplitTable<Extended<R, Record<N, Value>>>>;
     /** The first `k` rows in the order of `by`, as a Table of `engine.local`. Ties keep table order. */
     topAsync(k: number, by: Key<R> | readonly Key<R>[], options?: TopOptions & AsyncOptions): Promise<Table<R>>;
+    /** The `k` rows whose vectors are nearest, best first, with `score` in place of the column. Ties keep table order. */
+    vectorSearchAsync(column: Name<R>, query: Vector, options?: SearchOptions & {
+        metric?: Metric;
+    }): Promise<Row[]>;
     /** The first `limit` rows, or all, as plain objects in table order. */
     toRowsAsync(limit?: number, options?: ValueForms & AsyncOptions): Promise<R[]>;
     toRowsAsync(options: ValueForms & AsyncOptions): Promise<R[]>;
@@ -1133,6 +1137,53 @@ export interface Notice {
     message: string;
     line?: number;
     column?: string;
+}
+
+export interface VectorBatch {
+    /** One array for each row, or all the rows in one flat Float32Array. */
+    vectors: Float32Array | readonly Vector[];
+    /** Values to filter by and to return, one for each row. */
+    columns?: Readonly<Record<string, ColumnInput>>;
+}
+
+export interface VectorIndexOptions extends VectorBatch {
+    /** The numbers in each vector. */
+    dim: number;
+    /** By default, `'cosine'`. */
+    metric?: Metric;
+}
+/** A row's columns, its number in the index, and its similarity or, for `'l2'`, its distance. */
+export type Match = Row & {
+    row: number;
+    score: number;
+};
+/** Exact nearest-neighbour search over vectors and their columns. */
+export declare class VectorIndex {
+    #private;
+    readonly dim: number;
+    readonly metric: Metric;
+    private constructor();
+    /** An index with a copy of these vectors and columns. */
+    static create(host: Context | SplitEngine, options: VectorIndexOptions): Promise<VectorIndex>;
+    get length(): number;
+    /** Appends all of the rows, or on an error none. Calls take effect in the order in which they are made. */
+    addAsync(batch: VectorBatch): Promise<void>;
+    /** The `k` best rows, best first. Equal scores come in row order. */
+    searchAsync(query: Vector, options?: SearchOptions): Promise<Match[]>;
+    /** Frees the rows. On a Context that happens at once, without waiting for the promise. */
+    dispose(): Promise<void>;
+    [Symbol.asyncDispose](): Promise<void>;
+}
+
+export type Metric = 'cosine' | 'dot' | 'l2';
+export type Vector = Float32Array | Float64Array | readonly number[];
+export interface SearchOptions extends AsyncOptions {
+    /** The most rows to return. By default, 10. */
+    k?: number;
+    /** Only the rows where this is true are scored. */
+    filter?: Expression;
+    /** For `filter`. */
+    params?: Params;
 }
 
 /** Output columns by name. */

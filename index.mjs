@@ -12,6 +12,7 @@ export const {
   Series,
   SplitEngine,
   Table,
+  VectorIndex,
   col,
   count,
   cumeDist,

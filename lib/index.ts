@@ -19,4 +19,7 @@ export type { StreamTable } from './stream/table.js';
 export type { StreamWindow, StreamWindowOptions } from './stream/window.js';
 export { type ColumnSummary, Table } from './table.js';
 export type * from './types.js';
+export type { VectorBatch } from './vectors/import.js';
+export { type Match, VectorIndex, type VectorIndexOptions } from './vectors/index.js';
+export type { Metric, SearchOptions, Vector } from './vectors/search.js';
 export type { AsofOptions, JoinOptions, PivotOptions, Spec } from './verbs.js';

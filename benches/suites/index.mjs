@@ -15,5 +15,6 @@ import { join } from './join.mjs';
 import { sales } from './sales.mjs';
 import { streams } from './streams.mjs';
 import { tpch } from './tpch.mjs';
+import { vectors } from './vectors.mjs';
 
-export const SUITES = { groupby, join, sales, tpch, files, boundary, streams, budgets, huge };
+export const SUITES = { groupby, join, sales, tpch, files, boundary, streams, vectors, budgets, huge };

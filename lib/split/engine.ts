@@ -47,6 +47,14 @@ export class SplitEngine {
     this.#pool = new Pool(workers, spawn, forWorkers, Context.engineOf(this.#local));
   }
 
+  /**
+   * Deals out the rows of a Table of `local`, and frees it.
+   * @internal
+   */
+  static adopt(engine: SplitEngine, table: Table): Promise<SplitTable> {
+    return engine.#deal(() => Promise.resolve(table));
+  }
+
   /** The number of workers. */
   get size(): number {
     return this.#pool.size;

@@ -1,4 +1,4 @@
-import { asCount, asOptions, isRecord, misuse } from '../arguments.js';
+import { asCount, asOptions, asString, isRecord, misuse } from '../arguments.js';
 import type { AsyncTable } from '../async-table.js';
 import { ASYNC_OPTIONS } from '../engine.js';
 import { PilasterError } from '../errors.js';
@@ -10,6 +10,8 @@ import { Table } from '../table.js';
 import type { AsyncOptions, ColumnValues, Extended, Notice, Params, Row, Schema, ValueForms } from '../types.js';
 import { finishAsync, type Work } from '../values/pace.js';
 import { Reader } from '../values/reader.js';
+import { asMetric, asVector, type Metric, nearest, SEARCH_OPTIONS } from '../vectors/search.js';
+import type { SearchOptions, Vector } from '../vectors/search.js';
 import { aggregatesOf, type JoinOptions, joinStep, type Spec, total } from '../verbs.js';
 import { QueryNode, type WireColumn } from '../wire.js';
 import type { Shards } from './shards.js';
@@ -137,6 +139,20 @@ export class SplitTable<R extends object = Row> implements AsyncTable<R> {
     const known = ['descending', 'nullsFirst', 'columns', ...ASYNC_OPTIONS];
     const { signal, onProgress, ...top } = asOptions(options, known);
     return await this.#collect(this.#query.top(k, by, top), { signal, onProgress });
+  }
+
+  /** The `k` rows whose vectors are nearest, best first, with `score` in place of the column. Ties keep table order. */
+  async vectorSearchAsync(
+    column: Name<R>,
+    query: Vector,
+    options?: SearchOptions & { metric?: Metric },
+  ): Promise<Row[]> {
+    const { metric: name, signal, onProgress, ...search } = asOptions(options, ['metric', ...SEARCH_OPTIONS]);
+    const metric = asMetric(name);
+    const vector = asVector(query, query?.length, metric, 'the query');
+    const rows = new Query(this.shards.pool.local, this.node);
+    const best = nearest(rows, asString(column, 'column'), vector, metric, search);
+    return await this.#values(this.#nodeOf(best), { signal, onProgress }, (reader) => reader.toRows<Row>());
   }
 
   async #collect<Result extends object>(query: Query<Result>, options: AsyncOptions): Promise<Table<Result>> {
