@@ -13,13 +13,16 @@ use crate::{AggregateCall, Expr, Join, JoinKey, JoinKind, Plan, Var};
 
 pub(super) const KEYS: &str = "a group key";
 
+/// An aggregate's function, arguments and filter.
+type Signature = (&'static str, Vec<Expr>, Option<Expr>);
+
 pub(super) struct Grouping {
     pub keys: Vec<(Var, Expr)>,
     /// Each lists positions among the keys.
     sets: Vec<Vec<usize>>,
     calls: Vec<Aggregated>,
-    /// Positions among the calls, by function, arguments and filter.
-    alike: HashMap<(&'static str, Vec<Expr>, Option<Expr>), Vec<usize>>,
+    /// Positions among the calls.
+    alike: HashMap<Signature, Vec<usize>>,
     /// The calls of `grouping()`, each with the positions of its keys.
     masks: Vec<(Var, Vec<usize>)>,
     ordered: bool,
