@@ -122,8 +122,8 @@ export function checkProgress(onProgress: unknown): void {
     throw misuse('onProgress', 'a function', onProgress);
 }
 
-function hasEffects({ action }: Request): boolean {
-  return typeof action === 'object' && ('execute' in action || 'write' in action);
+function hasEffects({ action, hasEffects: isMarked = false }: Request): boolean {
+  return isMarked || (typeof action === 'object' && ('execute' in action || 'write' in action));
 }
 
 /** Whether memory ran out while unreachable tables held some, and the request is safe to send again. */

@@ -97,6 +97,8 @@ export interface Request {
   buffers?: Uint8Array[];
   /** Shared by a stream and its later requests, whose replies carry its notices. */
   listeners?: Listener[];
+  /** Whether a reply that beats an abort must still be heard, as one with a token must. */
+  hasEffects?: boolean;
 }
 
 /** A request as the addon takes it. The JSON refers to handles and listeners by their positions. */

@@ -14,7 +14,8 @@ import { groupby } from './groupby.mjs';
 import { join } from './join.mjs';
 import { sales } from './sales.mjs';
 import { streams } from './streams.mjs';
+import { split } from './split.mjs';
 import { tpch } from './tpch.mjs';
 import { vectors } from './vectors.mjs';
 
-export const SUITES = { groupby, join, sales, tpch, files, boundary, streams, vectors, budgets, huge };
+export const SUITES = { groupby, join, sales, tpch, files, boundary, streams, vectors, budgets, split, huge };

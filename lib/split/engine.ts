@@ -41,7 +41,8 @@ export class SplitEngine {
     if (!isRecord(engineOptions as unknown)) throw misuse('engineOptions', 'an object', engineOptions);
     // A whole table passes through the local engine on its way to the workers and back.
     const { memoryLimit: each, threads = 1 } = engineOptions;
-    const memoryLimit = typeof each === 'number' && each >= 1 ? Math.min(each * workers, Number.MAX_SAFE_INTEGER) : each;
+    const memoryLimit =
+      typeof each === 'number' && each >= 1 ? Math.min(each * workers, Number.MAX_SAFE_INTEGER) : each;
     this.#local = new Context({ ...engineOptions, threads, memoryLimit });
     const forWorkers = { ...engineOptions, threads, allowFiles: [] };
     this.#pool = new Pool(workers, spawn, forWorkers, Context.engineOf(this.#local));
@@ -114,12 +115,14 @@ export class SplitEngine {
   }
 
   /** Fetches CSV, and parses it as `parseCSVAsync` does. */
-  async loadCSV<R extends object = Row>(url: string | URL, options?: CsvOptions & AsyncOptions): Promise<SplitTable<R>> {
+  async loadCSV<R extends object = Row>(
+    url: string | URL,
+    options?: CsvOptions & AsyncOptions,
+  ): Promise<SplitTable<R>> {
     const [{ signal }] = this.#readOptions(options);
     const address = new URL(url);
     // The rest of an address may hold a secret.
-    const refuse = (reason: string, cause?: unknown) =>
-      new PilasterError('IO', `cannot fetch ${address.protocol}//${address.host}${address.pathname}: ${reason}`, { cause });
+    const shown = `${address.protocol}//${address.host}${address.pathname}`;
     let bytes: ArrayBuffer;
     try {
       const response = await fetch(address, { signal });
@@ -131,7 +134,8 @@ export class SplitEngine {
     } catch (error) {
       checkSignal(signal);
       const { cause, message } = error as Error;
-      throw refuse(cause instanceof Error ? cause.message : message, error);
+      const reason = cause instanceof Error ? cause.message : message;
+      throw new PilasterError('IO', `cannot fetch ${shown}: ${reason}`, { cause: error });
     }
     return await this.parseCSVAsync(bytes, options);
   }

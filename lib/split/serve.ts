@@ -29,8 +29,8 @@ export function serveSplitWorker(port: SplitPort): void {
     if (id !== undefined) running.set(id, controller);
     let outcome;
     try {
-      const { signal } = controller;
-      outcome = { result: await (command === 'start' ? start(args!) : COMMANDS[command](worker, args as never, signal)) };
+      const result = command === 'start' ? start(args!) : COMMANDS[command](worker, args as never, controller.signal);
+      outcome = { result: await result };
     } catch (error) {
       outcome = { failure: failureOf(error) };
     }

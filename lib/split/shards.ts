@@ -67,9 +67,12 @@ export class Shards {
   /** Has each worker decode its share of what the request's query scans. */
   static async read(pool: Pool, request: Omit<Request, 'action'>, signal: AbortSignal | undefined): Promise<Shards> {
     const { local } = pool;
-    const open = { open: { workers: pool.size } };
+    const open = async (rest: Omit<Request, 'action'>, earlier: Parcel[]) => {
+      const action = splitAction({ open: { workers: pool.size } }, earlier);
+      return parcelOf(await local.run({ ...rest, action, hasEffects: true }, { signal }));
+    };
     const listeners: Request['listeners'] = [];
-    const scans = [parcelOf(await local.run({ ...request, action: splitAction(open), listeners }, { signal }))];
+    const scans = [await open({ ...request, listeners }, [])];
     try {
       for (;;) {
         const scan = scans.slice(-1);
@@ -81,7 +84,7 @@ export class Shards {
           return closed.text !== undefined;
         });
         if (isRight) return shards;
-        scans.push(parcelOf(await local.run({ action: splitAction(open, scan) }, { signal })));
+        scans.push(await open({}, scan));
       }
     } finally {
       discard(scans);
@@ -110,7 +113,10 @@ export class Shards {
     const { signal, onProgress } = options;
     const kept = await this.#use(options, async () => {
       const template = await pool.local.run({ action: splitAction('keep'), query }, { signal });
-      if (!template.handle) return Shards.deal(pool, (await this.#gather(query, 'collect', { signal })).handle!, signal);
+      if (!template.handle) {
+        const whole = await this.#gather(query, 'collect', { signal });
+        return Shards.deal(pool, whole.handle!, signal);
+      }
       const shards = new Shards(pool, template);
       await shards.#fill(async () => shards.#count(await this.#run('keep', query, undefined, shards.id, signal)));
       return shards;
@@ -156,7 +162,7 @@ export class Shards {
     try {
       for (const id of others) {
         const action = posting('pass', [], pool.isInProcess);
-        parcels.push(parcelOf(await pool.local.run({ action, handle: { id } }, { signal })));
+        parcels.push(parcelOf(await pool.local.run({ action, handle: { id }, hasEffects: true }, { signal })));
       }
       const task = { ...taskOf(step, parcels, query, give), table: this.id, into };
       return await pool.all<T>('run', () => task, signal);
