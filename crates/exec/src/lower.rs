@@ -15,7 +15,7 @@ use pilaster_plan::{Expr, Plan, SharedId, Var};
 use crate::explain::Profile;
 use crate::operators::join::KeyFilter;
 use crate::operators::{
-    aggregate, asof, collect, explode, join, limit, recursive, sort, top_per_group, values, window,
+    aggregate, asof, collect, explode, graph, join, limit, recursive, sort, top_per_group, values, window,
 };
 use crate::pipeline::{Morsels, Stream};
 use crate::scheduler::Job;
@@ -151,6 +151,7 @@ impl<'a> Lowering<'a> {
             Plan::Window { input, partition, order, calls, .. } => {
                 Box::pin(window::open(self, input, partition, order, calls, demand))
             }
+            Plan::Graph(run) => Box::pin(graph::open(self, run)),
             Plan::AsofJoin { .. } => Box::pin(asof::open(self, plan, demand)),
             Plan::Explode { input, list, item, keep_empty } => {
                 Box::pin(explode::open(self, input, list, item, *keep_empty, demand))

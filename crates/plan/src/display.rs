@@ -157,6 +157,7 @@ impl<'a> Printer<'a> {
                 format!("Top {limit}{}{}", over(partition, order), in_order(*ordered))
             }
             Plan::Explode { list, item, .. } => format!("Explode {} into {}", column(list), column(item)),
+            Plan::Graph(run) => run.task.describe(),
             Plan::Position { row, .. } => format!("Number rows as {}", column(row)),
             Plan::With { id, .. } => format!("Share the first input as ${}", self.number(*id)),
             Plan::Read { id, columns } => format!("Read ${}{}", self.number(*id), clause(": ", defined(columns))),

@@ -3,6 +3,7 @@
 pub mod builder;
 pub mod display;
 mod expr;
+pub mod graph;
 mod node;
 pub mod optimizer;
 pub mod split;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use pilaster_data::source::Source;
 
+use crate::graph::GraphRun;
 use crate::{AggregateCall, Expr, SortKey, Var, WindowCall};
 
 /// Names the rows that a [`Plan::With`] or [`Plan::Recursive`] holds.
@@ -119,6 +120,7 @@ pub enum Plan {
         input: Box<Plan>,
         row: Var,
     },
+    Graph(Box<GraphRun>),
     /// Runs `value` once, for the [`Plan::Read`]s in `body`.
     With {
         id: SharedId,
@@ -221,6 +223,7 @@ impl Plan {
             Plan::Values { columns, .. } | Plan::Union { columns, .. } | Plan::Recursive { columns, .. } => {
                 columns.clone()
             }
+            Plan::Graph(run) => run.columns.clone(),
             Plan::Aggregate { keys, aggregates, .. } => [defined(keys), defined(aggregates)].concat(),
             Plan::Filter { input, .. }
             | Plan::Distinct { input, .. }
@@ -257,6 +260,7 @@ impl Plan {
             | Plan::Explode { input, .. }
             | Plan::Position { input, .. } => vec![input],
             Plan::Union { inputs, .. } => inputs.iter().collect(),
+            Plan::Graph(run) => run.inputs.iter().collect(),
             Plan::Join(join) => vec![&join.left, &join.right],
             Plan::AsofJoin { left, right, .. }
             | Plan::With { value: left, body: right, .. }

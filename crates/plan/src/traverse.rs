@@ -97,6 +97,7 @@ impl Plan {
             | Plan::Explode { input, .. }
             | Plan::Position { input, .. } => (&mut [], Some(input)),
             Plan::Union { inputs, .. } => (inputs, None),
+            Plan::Graph(run) => (&mut run.inputs, None),
             Plan::Join(join) => (std::slice::from_mut(&mut join.left), Some(&mut join.right)),
             Plan::AsofJoin { left, right, .. }
             | Plan::With { value: left, body: right, .. }
@@ -173,6 +174,7 @@ impl Plan {
             | Plan::Tail { .. }
             | Plan::Union { .. }
             | Plan::Position { .. }
+            | Plan::Graph(_)
             | Plan::With { .. }
             | Plan::Read { .. }
             | Plan::Recursive { .. } => {}

@@ -7,12 +7,13 @@ mod stored;
 mod turns;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use pilaster_data::Result;
 use pilaster_frontend::{Params, sql};
 use pilaster_plan::Plan;
+use pilaster_plan::graph::GraphCache;
 
 use crate::run::Run;
 pub(crate) use stored::Stored;
@@ -27,6 +28,7 @@ pub(crate) trait View: Send + Sync {
 pub(crate) enum Contents {
     Table(Stored),
     SqlView { query: Arc<sql::Query>, params: Params, words: Vec<String> },
+    Graph { graph: Arc<sql::pgq::Graph>, words: Vec<String> },
     View(Box<dyn View>),
 }
 
@@ -73,6 +75,8 @@ fn view_key(name: &str) -> String {
 pub(crate) struct Catalog {
     current: Mutex<Snapshot>,
     turns: Turns,
+    /// The caches of the graphs, which must let go of a table once it is replaced.
+    graph_caches: Mutex<Vec<Weak<GraphCache>>>,
 }
 
 impl Catalog {
@@ -81,13 +85,23 @@ impl Catalog {
     }
 
     pub fn insert(&self, name: &str, contents: Contents) {
+        if let Contents::Graph { graph, .. } = &contents {
+            self.graph_caches.lock().push(Arc::downgrade(&graph.cache));
+        }
         let entry = Arc::new(Entry { name: name.to_owned(), contents });
-        Arc::make_mut(&mut self.current.lock().0).insert(name.to_lowercase(), entry);
+        let replaced = Arc::make_mut(&mut self.current.lock().0).insert(name.to_lowercase(), entry);
+        self.release(replaced);
     }
 
     pub fn remove(&self, names: &[String]) {
         let mut current = self.current.lock();
-        names.iter().for_each(|name| drop(Arc::make_mut(&mut current.0).remove(&name.to_lowercase())));
+        names.iter().for_each(|name| self.release(Arc::make_mut(&mut current.0).remove(&name.to_lowercase())));
+    }
+
+    fn release(&self, entry: Option<Arc<Entry>>) {
+        if let Some(Entry { contents: Contents::Table(stored), .. }) = entry.as_deref() {
+            self.graph_caches.lock().retain(|cache| cache.upgrade().map(|cache| cache.forget(&stored.table)).is_some());
+        }
     }
 
     /// The catalog as the jobs sent before this one leave it.
@@ -111,7 +125,9 @@ impl Catalog {
             // In this order, a view that is being made is either still pending or already there.
             reads_all |= self.turns.is_claimed(&view_key(&name));
             match self.snapshot().0.get(&name).map(|entry| &entry.contents) {
-                Some(Contents::SqlView { words, .. }) => unvisited.extend(words.iter().map(|word| word.to_lowercase())),
+                Some(Contents::SqlView { words, .. } | Contents::Graph { words, .. }) => {
+                    unvisited.extend(words.iter().map(|word| word.to_lowercase()))
+                }
                 Some(Contents::View(_)) => reads_all = true,
                 _ => {}
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pilaster_data::{Batch, Column, DType, Error, Field, Result, Scalar, Table, bail};
 use pilaster_frontend::Params;
-use pilaster_frontend::sql::{IfExists, Query, Script, Statement};
+use pilaster_frontend::sql::{IfExists, Query, Script, Statement, Tables};
 use pilaster_io::Destination;
 use pilaster_plan::builder::Builder;
 
@@ -71,6 +71,23 @@ pub(super) async fn apply(
             let words = script.words.clone();
             (name.clone(), Contents::SqlView { query: query.clone(), params: params.clone(), words })
         }
+        Statement::CreateGraph { name, graph, existing } => {
+            match (catalog.get(name), existing) {
+                (None, _) => {}
+                (Some(_), IfExists::Replace) => drop(names.graph(name)?),
+                _ if !may_create(&catalog, name, *existing, true)? => return Ok(None),
+                _ => {}
+            }
+            graph.check(names.environment(params))?;
+            (name.clone(), Contents::Graph { graph: graph.clone(), words: script.words.clone() })
+        }
+        Statement::DropGraph { name, if_exists } => {
+            if !if_exists || catalog.get(name).is_some() {
+                names.graph(name)?;
+                run.session.catalog.remove(std::slice::from_ref(name));
+            }
+            return Ok(None);
+        }
         Statement::Change(change) => {
             let Entry { name, contents } = find(&catalog, &change.table)?;
             let Contents::Table(stored) = contents else {
@@ -92,6 +109,9 @@ fn find<'c>(catalog: &'c Snapshot, name: &str) -> Result<&'c Entry> {
 
 fn check_kind(Entry { name, contents }: &Entry, view: bool) -> Result<()> {
     match (matches!(contents, Contents::Table(_)), view) {
+        _ if matches!(contents, Contents::Graph { .. }) => {
+            bail!(Type, "\"{name}\" is a graph; DROP PROPERTY GRAPH removes it")
+        }
         (true, true) => bail!(Type, "\"{name}\" is a table, not a view; DROP TABLE removes it"),
         (false, false) => bail!(Type, "\"{name}\" is a view, not a table; DROP VIEW removes it"),
         _ => Ok(()),

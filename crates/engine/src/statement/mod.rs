@@ -18,6 +18,8 @@ fn targets(statement: &Statement) -> &[String] {
     match statement {
         Statement::CreateTable { name, .. }
         | Statement::CreateTableAs { name, .. }
+        | Statement::CreateGraph { name, .. }
+        | Statement::DropGraph { name, .. }
         | Statement::CreateView { name, .. } => std::slice::from_ref(name),
         Statement::Change(change) => std::slice::from_ref(&change.table),
         Statement::Drop { names, .. } => names,
@@ -27,7 +29,9 @@ fn targets(statement: &Statement) -> &[String] {
 
 fn intent(script: &Script) -> Intent<'_> {
     let statements = script.statements.iter();
-    let views = statements.clone().filter(|statement| matches!(statement, Statement::CreateView { .. }));
+    let views = statements
+        .clone()
+        .filter(|statement| matches!(statement, Statement::CreateView { .. } | Statement::CreateGraph { .. }));
     Intent {
         reads: script.words.iter().map(String::as_str).collect(),
         writes: statements.clone().flat_map(targets).map(String::as_str).collect(),

@@ -83,11 +83,25 @@ impl Tables for Names<'_> {
                 let _expansion = Expansion::enter(name)?;
                 query.bind(self.environment(params), &[])?
             }
+            Contents::Graph { .. } => bail!(Type, "\"{name}\" is a graph, not a table; read it with GRAPH_TABLE"),
             Contents::View(view) => {
                 let _expansion = Expansion::enter(name)?;
                 Relation::new(view.plan(self.run, self.catalog)?)
             }
         }))
+    }
+
+    fn graph(&self, name: &str) -> Result<Arc<pilaster_frontend::sql::pgq::Graph>> {
+        let contents = |name: &str| self.catalog.get(name).map(|entry| &entry.contents);
+        match contents(name) {
+            Some(Contents::Graph { graph, .. }) => Ok(graph.clone()),
+            Some(_) => bail!(Type, "\"{name}\" is a table or view, not a graph"),
+            None => {
+                let names = self.catalog.names();
+                let graphs = names.iter().filter(|name| matches!(contents(name), Some(Contents::Graph { .. })));
+                Err(Error::unknown("graph", name, graphs.map(String::as_str)))
+            }
+        }
     }
 
     fn names(&self) -> Vec<String> {

@@ -5,6 +5,7 @@ pub mod asof;
 pub mod collect;
 pub mod deliver;
 pub mod explode;
+pub mod graph;
 pub mod join;
 pub mod limit;
 pub mod partition;

@@ -7,6 +7,7 @@ use pilaster_plan::JoinKind;
 use pilaster_plan::builder::{Binder, Call, Entry, Kind, Outer, Relation, Term};
 use sqlparser::ast::{self, JoinConstraint, JoinOperator, TableFactor};
 
+use super::pgq;
 use super::planner::{Planner, plain_name, refuse, renamed, unsupported, with_distinct_names};
 
 pub(super) fn column_names(alias: &ast::TableAlias) -> Result<Vec<Arc<str>>> {
@@ -145,6 +146,13 @@ impl<'q> Planner<'q> {
                 ])?;
                 let name = plain_name(name)?;
                 let relation = match args {
+                    Some(arguments) if pgq::is_lifted(name) => self.graph_table(&arguments.args, outer),
+                    Some(arguments)
+                        if let Some(known) =
+                            pgq::ALGORITHMS.iter().find(|known| known.eq_ignore_ascii_case(&name.value)) =>
+                    {
+                        self.algorithm(known, &arguments.args)
+                    }
                     Some(arguments) => self.table_function(&name.value, &arguments.args),
                     None => self.table(name),
                 };

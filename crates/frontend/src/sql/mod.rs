@@ -8,6 +8,8 @@ mod files;
 mod from;
 mod literal;
 mod naming;
+#[path = "../pgq/mod.rs"]
+pub mod pgq;
 mod planner;
 mod query;
 mod select;

@@ -22,6 +22,8 @@ pub trait Tables {
     /// A table or view of the catalog, with columns that no other plan has.
     fn table(&self, name: &str) -> Result<Option<Relation>>;
 
+    fn graph(&self, name: &str) -> Result<Arc<super::pgq::Graph>>;
+
     fn names(&self) -> Vec<String>;
 
     /// `format` is named as an extension, and is `None` where the paths must tell.

@@ -12,6 +12,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 use super::change::{Change, ColumnSpec};
 use super::dialect::Syntax;
 use super::files::{FileOptions, set_option};
+use super::pgq;
 use super::planner::{Environment, Planner, Query, plain_name, refuse, unsupported};
 use super::tokens::{locate, syntax_error, tokenize};
 use crate::Params;
@@ -30,6 +31,8 @@ pub enum Statement {
     CreateTableAs { name: String, query: Query, existing: IfExists },
     CreateView { name: String, query: Arc<Query>, existing: IfExists },
     Drop { names: Vec<String>, views: bool, if_exists: bool },
+    CreateGraph { name: String, graph: Arc<pgq::Graph>, existing: IfExists },
+    DropGraph { name: String, if_exists: bool },
     Change(Box<Change>),
     Describe(Query),
     Summarize(Query),
@@ -88,7 +91,7 @@ impl Script {
     pub fn parse(text: &str) -> Result<Script> {
         let text: Arc<str> = text.into();
         let (tokens, positional) = tokenize(&text)?;
-        let mut reader = Reader { parser: parser(tokens), text };
+        let mut reader = Reader { parser: parser(pgq::lift(tokens, &text)?), text };
         let mut statements = Vec::new();
         loop {
             while reader.parser.consume_token(&Token::SemiColon) {}
@@ -119,11 +122,11 @@ impl Script {
     }
 }
 
-fn parser(tokens: Vec<TokenWithSpan>) -> Parser<'static> {
+pub(super) fn parser(tokens: Vec<TokenWithSpan>) -> Parser<'static> {
     Parser::new(&Syntax).with_recursion_limit(3 * MAX_DEPTH).with_tokens_with_locations(tokens)
 }
 
-fn if_exists(or_replace: bool, if_not_exists: bool) -> Result<IfExists> {
+pub(super) fn if_exists(or_replace: bool, if_not_exists: bool) -> Result<IfExists> {
     match (or_replace, if_not_exists) {
         (true, true) => bail!(Syntax, "OR REPLACE and IF NOT EXISTS contradict each other"),
         (true, false) => Ok(IfExists::Replace),
@@ -164,6 +167,8 @@ impl Reader {
             Ok(Statement::Summarize(self.table_or_query()?))
         } else if self.accept("copy") {
             self.copy()
+        } else if let Some(statement) = pgq::statement(&mut self.parser, &self.text)? {
+            Ok(statement)
         } else {
             let parsed = self.read(Parser::parse_statement)?;
             self.convert(parsed)

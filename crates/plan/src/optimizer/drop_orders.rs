@@ -31,7 +31,9 @@ fn visit(plan: &mut Plan, seen: bool, seen_shared: &mut HashSet<SharedId>) {
             }
             (can_tie(input, &[], keys), false)
         }
-        Plan::Limit { .. } | Plan::Tail { .. } | Plan::Position { .. } | Plan::Recursive { .. } => (true, true),
+        Plan::Limit { .. } | Plan::Tail { .. } | Plan::Position { .. } | Plan::Recursive { .. } | Plan::Graph(_) => {
+            (true, true)
+        }
         Plan::AsofJoin { .. } => (seen, true),
         Plan::Aggregate { aggregates, ordered, .. } => {
             *ordered &= seen;

@@ -104,6 +104,7 @@ impl Estimator {
                 columns.iter().for_each(|(var, at)| self.copy(var, &output[*at]));
                 estimate
             }
+            Plan::Graph(run) => Estimate::of(self.plan(&run.inputs[0]).rows),
             Plan::Explode { input, .. } | Plan::Recursive { seed: input, .. } => {
                 Estimate::of(self.plan(input).rows * 10.0)
             }

@@ -50,7 +50,9 @@ impl Pruner {
                     _ => {}
                 });
             }
-            Plan::Recursive { .. } => plan.inputs_mut().for_each(|input| self.prune_to(input, &input.output())),
+            Plan::Recursive { .. } | Plan::Graph(_) => {
+                plan.inputs_mut().for_each(|input| self.prune_to(input, &input.output()))
+            }
             _ => plan.inputs_mut().for_each(|input| self.prune(input)),
         }
     }

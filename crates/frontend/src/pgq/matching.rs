@@ -1,0 +1,311 @@
+//! Binds `GRAPH_TABLE`: a union, over each way to give the pattern's vertices their tables, of joins.
+
+use std::ops::Range;
+
+use pilaster_data::{DType, Error, MAX_DEPTH, Result, Scalar, bail};
+use pilaster_plan::Expr;
+use pilaster_plan::builder::{Binder, Outer, Relation, Term};
+use pilaster_plan::graph::{Direction, Mode};
+use sqlparser::ast::{self, FunctionArg, FunctionArgExpr};
+
+use super::definition::Element;
+use super::elements::{Elements, labelled, qualified};
+use super::pattern::{Bound, Edge, Filler, Output, Path, Pattern};
+use super::piece::{Hop, Piece, all, all_equal};
+use super::words::same_name;
+use crate::sql::planner::{Planner, unsupported, with_distinct_names};
+
+/// The most vertices and edges in a pattern.
+const MOST_ELEMENTS: usize = 200;
+/// The most tables that are tried for the vertices, in all.
+const MOST_TRIALS: usize = 100 * MAX_DEPTH;
+
+pub struct Vertex<'m> {
+    variable: Option<&'m str>,
+    candidates: Vec<usize>,
+}
+
+/// One of the pattern's edges.
+pub struct Link<'m> {
+    pub edge: &'m Edge,
+    pub path: &'m Path,
+    pub ends: [usize; 2],
+    pub candidates: Vec<usize>,
+    pub lengths: Option<(usize, Option<usize>)>,
+    /// For a quantified edge, what each edge along it must satisfy.
+    pub condition: Option<Term>,
+}
+
+/// One of the pattern's paths.
+pub struct Route<'m> {
+    pub path: &'m Path,
+    pub vertices: Vec<usize>,
+    pub links: Range<usize>,
+    /// The terms of the conditions in its vertices and single edges.
+    pub conditions: Vec<Term>,
+}
+
+pub struct Matcher<'m, 'q> {
+    pub planner: &'m Planner<'q>,
+    pub elements: Elements<'m>,
+    expressions: Vec<&'q ast::Expr>,
+    vertices: Vec<Vertex<'m>>,
+    pub links: Vec<Link<'m>>,
+    pub routes: Vec<Route<'m>>,
+    /// The terms of the WHERE after the pattern.
+    pub conditions: Vec<Term>,
+    /// Each vertex's table, in the part of the union that is being built.
+    pub tables: Vec<usize>,
+}
+
+impl<'q> Planner<'q> {
+    pub(crate) fn graph_table(&self, arguments: &'q [FunctionArg], outer: Option<&Outer>) -> Result<Relation> {
+        let expression = |argument: &'q FunctionArg| match argument {
+            FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => value,
+            _ => unreachable!("the call was written by `lift`"),
+        };
+        let mut expressions: Vec<&ast::Expr> = arguments.iter().map(expression).collect();
+        let (ast::Expr::Identifier(graph), ast::Expr::Value(json)) = (expressions.remove(0), expressions.remove(0))
+        else {
+            unreachable!("the call was written by `lift`")
+        };
+        let json = json.value.clone().into_string().unwrap_or_default();
+        let pattern: Pattern = serde_json::from_str(&json).expect("the call was written by `lift`");
+        let graph = self.environment.tables.graph(&graph.value)?;
+        let elements = Elements { graph: &graph, environment: self.environment };
+        let (vertices, links, routes, conditions, tables) = Default::default();
+        let mut matcher = Matcher { planner: self, elements, expressions, vertices, links, routes, conditions, tables };
+        matcher.read(&pattern)?;
+        let mut parts = Vec::new();
+        for tables in matcher.assignments()? {
+            matcher.tables = tables;
+            parts.push(matcher.outputs(matcher.matches(outer)?, &pattern.columns, outer)?);
+        }
+        let relation = if parts.len() == 1 { parts.remove(0) } else { Relation::union(self.builder(outer), parts)? };
+        Ok(with_distinct_names(relation))
+    }
+}
+
+impl<'m> Matcher<'m, '_> {
+    fn conjuncts(&self, condition: Option<usize>) -> Result<Vec<Term>> {
+        let (mut unread, mut terms): (Vec<&ast::Expr>, _) =
+            (condition.iter().map(|&at| self.expressions[at]).collect(), Vec::new());
+        while let Some(written) = unread.pop() {
+            match written {
+                ast::Expr::Nested(inner) => unread.push(inner),
+                ast::Expr::BinaryOp { left, op: ast::BinaryOperator::And, right } => unread.extend([&**right, &**left]),
+                _ => terms.push(self.planner.term(written)?),
+            }
+        }
+        Ok(terms)
+    }
+
+    fn bound(&self, bound: Bound) -> Result<usize> {
+        let position = match bound {
+            Bound::Number(number) => return Ok(number),
+            Bound::Expression(position) => position,
+        };
+        match self.planner.constant(&self.planner.term(self.expressions[position])?, &DType::F64)? {
+            Scalar::Float(number) if number >= 0.0 && number.fract() == 0.0 => {
+                Ok(number.min(f64::from(u32::MAX)) as usize)
+            }
+            _ => bail!(BadInput, "the bounds of a quantifier must be whole numbers, 0 or more"),
+        }
+    }
+
+    fn add_vertex(&mut self, filler: &'m Filler) -> Result<usize> {
+        let candidates = labelled(&self.elements.graph.vertices, &filler.labels, "vertex label")?;
+        let variable = filler.variable.as_deref();
+        let is_same = |known: &Vertex| known.variable.zip(variable).is_some_and(|(a, b)| same_name(a, b));
+        let Some(position) = self.vertices.iter().position(is_same) else {
+            self.vertices.push(Vertex { variable, candidates });
+            return Ok(self.vertices.len() - 1);
+        };
+        self.vertices[position].candidates.retain(|table| candidates.contains(table));
+        Ok(position)
+    }
+
+    fn read(&mut self, pattern: &'m Pattern) -> Result<()> {
+        if pattern.paths.iter().map(|path| path.vertices.len() + path.edges.len()).sum::<usize>() > MOST_ELEMENTS {
+            bail!(Limit, "a pattern can have {MOST_ELEMENTS} vertices and edges; use a quantifier for a long path");
+        }
+        for path in &pattern.paths {
+            let vertices = path.vertices.iter().map(|filler| self.add_vertex(filler)).collect::<Result<Vec<_>>>()?;
+            let (first, mut conditions) = (self.links.len(), Vec::new());
+            for filler in &path.vertices {
+                conditions.extend(self.conjuncts(filler.condition)?);
+            }
+            for (edge, ends) in path.edges.iter().zip(vertices.windows(2)) {
+                let candidates = labelled(&self.elements.graph.edges, &edge.filler.labels, "edge label")?;
+                let mut link =
+                    Link { edge, path, ends: [ends[0], ends[1]], candidates, lengths: None, condition: None };
+                if let Some((min, max)) = edge.quantifier {
+                    let (min, max) = (self.bound(min)?, max.map(|max| self.bound(max)).transpose()?);
+                    if max.is_some_and(|max| max < min) {
+                        bail!(BadInput, "a quantifier's upper bound is below its lower bound");
+                    } else if max.is_none() && path.selector.is_none() && path.mode == Mode::Walk {
+                        bail!(
+                            Syntax,
+                            "an unbounded pattern could match for ever; give an upper bound, or write ANY SHORTEST, \
+                            ALL SHORTEST, TRAIL or ACYCLIC before it"
+                        );
+                    }
+                    link.lengths = Some((min, max));
+                    link.condition =
+                        edge.filler.condition.map(|at| self.planner.term(self.expressions[at])).transpose()?;
+                } else {
+                    conditions.extend(self.conjuncts(edge.filler.condition)?);
+                }
+                self.links.push(link);
+            }
+            self.routes.push(Route { path, vertices, links: first..self.links.len(), conditions });
+        }
+        self.conditions = self.conjuncts(pattern.condition)?;
+        let edges = self.links.iter().map(|link| &link.edge.filler.variable);
+        let others = edges.chain(pattern.paths.iter().map(|path| &path.variable)).map(Option::as_deref);
+        let mut seen = hashbrown::HashSet::new();
+        let mut variables = self.vertices.iter().map(|vertex| vertex.variable).chain(others).flatten();
+        match variables.find(|variable| !seen.insert(variable.to_lowercase())) {
+            Some(variable) => bail!(Syntax, "\"{variable}\" is declared twice, as only a vertex's variable may be"),
+            None => Ok(()),
+        }
+    }
+
+    /// Each edge table that a link can follow, with whether that is against its direction, and the tables at its ends.
+    fn readings(&self, link: &Link) -> Vec<(usize, bool, [usize; 2])> {
+        let directions: &[bool] = match link.edge.direction {
+            Direction::Right => &[false],
+            Direction::Left => &[true],
+            Direction::Any => &[false, true],
+        };
+        let reading = |table: usize, reversed: bool| {
+            let [source, destination] = self.elements.graph.ends[table];
+            (table, reversed, if reversed { [destination, source] } else { [source, destination] })
+        };
+        link.candidates
+            .iter()
+            .flat_map(|&table| directions.iter().map(move |&reversed| reading(table, reversed)))
+            .collect()
+    }
+
+    fn can_join(&self, link: &Link, tables: [usize; 2]) -> bool {
+        let readings = self.readings(link);
+        let touches = |side: usize| readings.iter().any(|(_, _, ends)| ends[side] == tables[side]);
+        match link.lengths {
+            None => readings.iter().any(|(_, _, ends)| *ends == tables),
+            Some((min, _)) => {
+                (touches(0) && touches(1)) || (min == 0 && tables[0] == tables[1] && !readings.is_empty())
+            }
+        }
+    }
+
+    /// Each way to give the vertices tables that the edges between them allow.
+    fn assignments(&self) -> Result<Vec<Vec<usize>>> {
+        let (mut partial, mut trials) = (vec![Vec::new()], 0);
+        for (position, vertex) in self.vertices.iter().enumerate() {
+            trials += partial.len() * vertex.candidates.len();
+            let extend =
+                |tables: Vec<usize>| vertex.candidates.iter().map(move |&table| [&tables[..], &[table]].concat());
+            let completed = || self.links.iter().filter(|link| link.ends[0].max(link.ends[1]) == position);
+            let fits =
+                |tables: &Vec<usize>| completed().all(|link| self.can_join(link, link.ends.map(|end| tables[end])));
+            partial = partial.into_iter().flat_map(extend).filter(fits).take(MAX_DEPTH + 1).collect();
+            if partial.len() > MAX_DEPTH || trials > MOST_TRIALS {
+                bail!(Limit, "the pattern fits the graph's tables in over {MAX_DEPTH} ways; give its vertices labels");
+            }
+        }
+        if partial.is_empty() {
+            bail!(Type, "no tables of the graph fit the pattern; check its labels and the directions of its edges");
+        }
+        for route in self.routes.iter().filter(|route| self.is_ranked(route)) {
+            let inner = route.vertices.get(1..route.vertices.len() - 1).unwrap_or_default();
+            if inner.iter().any(|&vertex| partial.iter().any(|tables| tables[vertex] != partial[0][vertex])) {
+                return Err(unsupported("a vertex within a shortest path that may be of several tables"));
+            }
+        }
+        Ok(partial)
+    }
+
+    pub fn vertex(&self, position: usize) -> Result<Piece> {
+        let (Vertex { variable, candidates }, tables) = (&self.vertices[position], &self.elements.graph.vertices);
+        let element = &tables[self.tables[position]];
+        let mut rows = self.elements.open(element)?;
+        let candidates: Vec<&Element> = candidates.iter().map(|&table| &tables[table]).collect();
+        let properties =
+            variable.map(|_| self.elements.shared_properties(&candidates, element, &mut rows)).transpose()?;
+        let key = rows.columns(&element.key)?;
+        let (relation, key) = rows.project(*variable, properties.unwrap_or_default(), key);
+        Ok(Piece { keys: vec![(position, key)], loaded: vec![position], ..Piece::new(relation) })
+    }
+
+    pub fn edge_candidates(&self, link: &Link) -> Vec<&'m Element> {
+        link.candidates.iter().map(|&table| &self.elements.graph.edges[table]).collect()
+    }
+
+    /// The rows of an edge without a quantifier.
+    pub fn single_edge(&self, position: usize) -> Result<Piece> {
+        let (link, builder) = (&self.links[position], self.planner.builder(None));
+        let (variable, tables) = (link.edge.filler.variable.as_deref(), link.ends.map(|end| self.tables[end]));
+        let has_identity = link.path.uses[2] || link.path.mode == Mode::Trail;
+        let (mut parts, mut named) = (Vec::new(), 0);
+        for (table, reversed, _) in self.readings(link).into_iter().filter(|(_, _, ends)| *ends == tables) {
+            let element = &self.elements.graph.edges[table];
+            let mut rows = self.elements.open(element)?;
+            let properties =
+                variable.map(|_| self.elements.shared_properties(&self.edge_candidates(link), element, &mut rows));
+            let properties = properties.transpose()?.unwrap_or_default();
+            let mut further = rows.columns(&element.references[usize::from(reversed)].columns)?;
+            let width = further.len();
+            further.extend(rows.columns(&element.references[usize::from(!reversed)].columns)?);
+            if has_identity {
+                further
+                    .extend([Expr::literal(DType::I64, Scalar::Int(table as i128)), rows.identity(builder, element)?]);
+            }
+            named = properties.len();
+            let (relation, vars) = rows.project(variable, properties, further);
+            let mut part = Piece::new(relation);
+            // A loop is one edge whichever way it is read.
+            if reversed && link.edge.direction == Direction::Any && tables[0] == tables[1] {
+                let is_loop = all(all_equal(builder, &vars[..width], &vars[width..2 * width])?);
+                part = part.keeping(vec![builder.call("not", is_loop.into_iter().collect())?]);
+            }
+            parts.push(Relation::new(part.relation.plan));
+        }
+        let plan = if parts.len() == 1 { parts.remove(0).plan } else { Relation::union(builder, parts)?.plan };
+        let mut properties = plan.output();
+        let [left, right] = tables.map(|table| self.elements.graph.vertices[table].key.len());
+        let identity = properties.split_off(named + left + right);
+        let (last, first) = (properties.split_off(named + left), properties.split_off(named));
+        let relation = Relation { plan, scope: properties.iter().map(|var| qualified(variable, var)).collect() };
+        let hop = Hop { link: position, identity, ..Hop::default() };
+        Piece::edge(builder, relation, [(link.ends[0], first), (link.ends[1], last)], hop)
+    }
+
+    fn outputs(
+        &self,
+        Relation { plan, scope }: Relation,
+        columns: &[Output],
+        outer: Option<&Outer>,
+    ) -> Result<Relation> {
+        let builder = self.planner.builder(outer);
+        let (mut binder, mut values) = (Binder::new(builder, &scope), Vec::new());
+        binder.forbid_windows(Some("COLUMNS"));
+        for column in columns {
+            match column {
+                Output::Value(name, at) => {
+                    values.push((name.as_str().into(), binder.value(&self.planner.term(self.expressions[*at])?)?));
+                }
+                Output::Properties(variable) if scope.of_table(variable).next().is_none() => {
+                    let mut known: Vec<&str> =
+                        scope.entries().iter().filter_map(|entry| entry.table.as_deref()).collect();
+                    known.dedup();
+                    return Err(Error::unknown("variable with properties", variable, known));
+                }
+                Output::Properties(variable) => {
+                    values.extend(scope.of_table(variable).map(|entry| (entry.name.clone(), Expr::from(&entry.var))));
+                }
+            }
+        }
+        Relation::project(builder, binder.finish(plan)?, values)
+    }
+}

@@ -1,0 +1,184 @@
+//! Joins a pattern's paths, and applies what concerns a path as a whole: its mode, selector and functions.
+
+use pilaster_data::{DType, Result, Scalar};
+use pilaster_plan::builder::{Builder, Outer, Relation, Term, Window};
+use pilaster_plan::graph::{Direction, Mode, Paths};
+use pilaster_plan::{Expr, Var};
+
+use super::matching::{Link, Matcher, Route};
+use super::pattern::{PATH_FUNCTIONS, Selector};
+use super::piece::Piece;
+use super::search::Surroundings;
+use crate::sql::planner::unsupported;
+
+fn differ(builder: Builder, a: &[Var], b: &[Var]) -> Result<Expr> {
+    let same = a.iter().zip(b).map(|(a, b)| {
+        let comparable = a.dtype == b.dtype || (a.dtype.is_numeric() && b.dtype.is_numeric());
+        let value = |var: &Var| if comparable { Ok(var.into()) } else { builder.cast(var.into(), &DType::String) };
+        builder.call("same", vec![value(a)?, value(b)?])
+    });
+    builder.call("not", super::piece::all(same.collect::<Result<_>>()?).into_iter().collect())
+}
+
+impl Link<'_> {
+    /// Which paths the search along a quantified edge yields.
+    pub fn paths(&self) -> Paths {
+        let min = self.lengths.map_or(1, |(min, _)| min);
+        // The shortest walks of at least one edge repeat nothing, unless they return to their start.
+        let shortest_walks_suffice = match self.path.mode {
+            Mode::Walk => true,
+            Mode::Trail => min == 0 || (min == 1 && self.edge.direction != Direction::Any),
+            Mode::Simple | Mode::Acyclic => min <= 1,
+        };
+        match self.path.selector.filter(|_| shortest_walks_suffice) {
+            Some(Selector::AnyShortest) => Paths::AnyShortest,
+            Some(Selector::AllShortest) => Paths::AllShortest,
+            None => Paths::Every(self.path.mode),
+        }
+    }
+}
+
+impl Matcher<'_, '_> {
+    /// Whether a path's shortest matches must be picked from among longer ones, before anything else may drop some.
+    pub fn is_ranked(&self, route: &Route) -> bool {
+        route.path.selector.is_some()
+            && match &self.links[route.links.clone()] {
+                [] => false,
+                [link] => link.lengths.is_none() || matches!(link.paths(), Paths::Every(_)),
+                _ => true,
+            }
+    }
+
+    pub fn matches(&self, outer: Option<&Outer>) -> Result<Relation> {
+        let builder = self.planner.builder(outer);
+        let (ranked, plain): (Vec<&Route>, Vec<&Route>) = self.routes.iter().partition(|route| self.is_ranked(route));
+        let mut whole = Piece::new(Relation::unit());
+        for route in ranked {
+            let matches = self.follow(Piece::new(Relation::unit()), &[route], &[], builder)?;
+            whole = whole.join(builder, self.shortest(matches, route, builder)?)?;
+        }
+        whole = self.follow(whole, &plain, &self.conditions, builder)?;
+        Ok(whole.relation)
+    }
+
+    /// Joins the routes to the piece, and keeps the rows that satisfy their conditions and the `further` ones.
+    fn follow(&self, mut piece: Piece, routes: &[&Route], further: &[Term], builder: Builder) -> Result<Piece> {
+        let conditions: Vec<&Term> = routes.iter().flat_map(|route| &route.conditions).collect();
+        let links = routes.iter().flat_map(|route| route.links.clone()).collect();
+        let surroundings = Surroundings { links, conditions: &conditions, further };
+        for route in routes {
+            piece = self.load(piece, route.vertices[0])?;
+            for link in route.links.clone() {
+                piece = self.load(piece.join(builder, self.link(link, &surroundings)?)?, self.links[link].ends[1])?;
+            }
+            let restrictions = self.restrictions(&piece, route, builder)?;
+            piece = piece.keeping(restrictions);
+            for (function, name) in PATH_FUNCTIONS.into_iter().enumerate().filter(|(at, _)| route.path.uses[*at]) {
+                let value = [Matcher::length, Matcher::vertex_list, Matcher::edge_list][function](self, &piece, route)?;
+                piece.add(route.path.variable.as_deref(), name, value);
+            }
+        }
+        let mut terms: Vec<Term> = conditions.into_iter().chain(further).cloned().collect();
+        match terms.len() {
+            0 => Ok(piece),
+            1 => piece.filter(builder, &terms.remove(0)),
+            _ => piece.filter(builder, &Term::call("and", terms)),
+        }
+    }
+
+    /// Joins in a vertex's own table, for its properties and to drop the edges whose keys dangle.
+    pub fn load(&self, piece: Piece, vertex: usize) -> Result<Piece> {
+        if piece.loaded.contains(&vertex) {
+            Ok(piece)
+        } else {
+            piece.join(self.planner.builder(None), self.vertex(vertex)?)
+        }
+    }
+
+    fn restrictions(&self, piece: &Piece, route: &Route, builder: Builder) -> Result<Vec<Expr>> {
+        let (links, mode) = (&self.links[route.links.clone()], route.path.mode);
+        let key = |position: usize| piece.key(route.vertices[position]).unwrap_or_default();
+        let table = |position: usize| self.tables[route.vertices[position]];
+        let pairs = |count: usize| (0..count).flat_map(|second| (0..second).map(move |first| (first, second)));
+        match links {
+            _ if mode == Mode::Walk => Ok(Vec::new()),
+            [link] if link.lengths.is_some() && mode == Mode::Acyclic && table(0) == table(1) => {
+                let zero = Expr::literal(DType::I64, Scalar::Int(0));
+                let is_empty = builder.call("eq", vec![self.length(piece, route)?, zero])?;
+                Ok(vec![Expr::Or(vec![is_empty, differ(builder, key(0), key(1))?])])
+            }
+            [link] if link.lengths.is_some() => Ok(Vec::new()),
+            _ if links.iter().any(|link| link.lengths.is_some()) => {
+                Err(unsupported("TRAIL, SIMPLE or ACYCLIC on a quantified edge together with other edges"))
+            }
+            _ if mode == Mode::Trail => {
+                let identity = |at: usize| piece.hop(route.links.start + at).map_or(&[][..], |hop| &hop.identity);
+                pairs(links.len()).map(|(a, b)| differ(builder, identity(a), identity(b))).collect()
+            }
+            _ => pairs(links.len() + 1)
+                .filter(|&(a, b)| table(a) == table(b) && !(mode == Mode::Simple && (a, b) == (0, links.len())))
+                .map(|(a, b)| differ(builder, key(a), key(b)))
+                .collect(),
+        }
+    }
+
+    fn shortest(&self, mut piece: Piece, route: &Route, builder: Builder) -> Result<Piece> {
+        let length = self.length(&piece, route)?;
+        let length = piece.add(None, "length", length);
+        let ends = [route.vertices[0], route.vertices[route.vertices.len() - 1]];
+        let partition = ends.iter().flat_map(|&end| piece.key(end).unwrap_or_default()).map(Term::from).collect();
+        let window = Window { partition, order: vec![Term::from(&length).into()], frame: None };
+        let function = if route.path.selector == Some(Selector::AllShortest) { "rank" } else { "rowNumber" };
+        let scope = &piece.relation.scope;
+        let mut binder = pilaster_plan::builder::Binder::new(builder, scope);
+        let rank = binder.value(&Term::call(function, Vec::new()).over(window))?;
+        piece.relation.plan = binder.finish(piece.relation.plan)?;
+        Ok(piece.keeping(vec![builder.call("eq", vec![rank, Expr::literal(DType::I64, Scalar::Int(1))])?]))
+    }
+
+    fn length(&self, piece: &Piece, route: &Route) -> Result<Expr> {
+        let lengths: Vec<&Var> = route.links.clone().filter_map(|link| piece.hop(link)?.length.as_ref()).collect();
+        let single = route.links.len() - lengths.len();
+        let single = (single > 0 || lengths.is_empty()).then(|| Expr::literal(DType::I64, Scalar::Int(single as i128)));
+        let mut terms = lengths.into_iter().map(Expr::from).chain(single);
+        let first = terms.next().expect("there is a term");
+        terms.try_fold(first, |sum, term| self.planner.builder(None).call("add", vec![sum, term]))
+    }
+
+    fn concatenated(&self, mut lists: Vec<Expr>) -> Result<Expr> {
+        match lists.len() {
+            0 => self.planner.builder(None).call("makeList", Vec::new()),
+            1 => Ok(lists.remove(0)),
+            _ => self.planner.builder(None).call("listConcat", lists),
+        }
+    }
+
+    fn vertex_list(&self, piece: &Piece, route: &Route) -> Result<Expr> {
+        let builder = self.planner.builder(None);
+        let single = |vertex: usize| {
+            let names = &self.elements.graph.vertices[self.tables[vertex]].key;
+            let field = |(name, var): (&String, &Var)| {
+                [Expr::literal(DType::String, Scalar::Text(name.as_str().into())), var.into()]
+            };
+            let value = match piece.key(vertex).unwrap_or_default() {
+                [only] => only.into(),
+                key => builder.call("makeStruct", names.iter().zip(key).flat_map(field).collect())?,
+            };
+            builder.call("makeList", vec![value])
+        };
+        let listed = |link: usize| piece.hop(link).and_then(|hop| hop.vertices.as_ref());
+        let later = route
+            .links
+            .clone()
+            .map(|link| listed(link).map_or_else(|| single(self.links[link].ends[1]), |list| Ok(list.into())));
+        self.concatenated([single(route.vertices[0])].into_iter().chain(later).collect::<Result<_>>()?)
+    }
+
+    fn edge_list(&self, piece: &Piece, route: &Route) -> Result<Expr> {
+        let lists = route.links.clone().filter_map(|link| piece.hop(link)).map(|hop| match &hop.edges {
+            Some(list) => Ok(list.into()),
+            None => self.planner.builder(None).call("makeList", vec![(&hop.identity[1]).into()]),
+        });
+        self.concatenated(lists.collect::<Result<_>>()?)
+    }
+}
