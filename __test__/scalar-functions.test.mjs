@@ -30,7 +30,7 @@ after(() => duck.close());
 /** Floats may differ in their last digits; everything else must be the same text, or the same exact number. */
 function agrees(actual, expected, type) {
   if (actual === expected || actual === null || expected === null) return actual === expected;
-  if (type !== 'DOUBLE' && type !== 'FLOAT') return /^DECIMAL/.test(type) && bare(actual) === bare(expected);
+  if (type !== 'DOUBLE' && type !== 'FLOAT') return type.startsWith('DECIMAL') && bare(actual) === bare(expected);
   const [a, b] = [actual, expected].map((text) => Number(text.replace('inf', 'Infinity')));
   return Object.is(a, b) || Math.abs(a - b) <= (type === 'FLOAT' ? 1e-6 : 1e-13) * Math.abs(b);
 }

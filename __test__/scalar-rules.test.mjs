@@ -15,7 +15,7 @@ test('integers and floats compare by value, beyond 2^53 too', () => {
   const table = ctx.table({ a: BigInt64Array.from(pairs, ([a]) => a), b: Float64Array.from(pairs, ([, b]) => b) });
   assert.deepEqual(valuesOf(table, 'a < b'), pairs.map(([a, b]) => a < b));
   assert.deepEqual(valuesOf(table, 'b < a'), pairs.map(([a, b]) => b < a));
-  assert.deepEqual(valuesOf(table, 'a == b'), pairs.map(([a, b]) => a <= b && a >= b));
+  assert.deepEqual(valuesOf(table, 'a == b'), pairs.map(([a, b]) => !(a < b) && !(a > b)));
   assert.deepEqual(valuesOf(table, col('a').isIn([0.5, 2 ** 53])), pairs.map(([a]) => a === 2n ** 53n));
 });
 

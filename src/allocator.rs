@@ -5,7 +5,7 @@ use mimalloc::sys::{mi_option_arena_purge_immediate_size, mi_option_purge_delay}
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const PURGE_DELAY_MS: std::ffi::c_long = 1000;
+const PURGE_DELAY_MS: std::ffi::c_long = 10_000;
 /// Freed blocks of any smaller size wait out the delay. By default, those over 32 MiB go back to the system at once.
 const KEPT_BLOCK_KIB: std::ffi::c_long = 1 << 30;
 

@@ -14,7 +14,7 @@ use crate::allocator;
 /// Plans and expressions are walked recursively. Only the pages that are used take memory.
 const STACK_BYTES: usize = 256 << 20;
 /// Waking a parked thread costs about as much as a small query, so both sides wait this long awake.
-const SPIN: Duration = Duration::from_micros(100);
+const SPIN: Duration = Duration::from_micros(250);
 const IDLE: Duration = Duration::from_millis(1500);
 
 /// Requests of all Contexts that have been sent and not answered.

@@ -5,7 +5,7 @@ import { Expressions, KEY_KINDS } from './expressions.mjs';
 import { COLUMN_TYPES, loadIntoDuckDb, loadIntoPilaster, randomTable } from './tables.mjs';
 
 /** Sizes around the edges of a validity word and of a block, and one large enough for several threads. */
-const SIZES = [0, 1, 2, 5, 9, 20, 20, 40, 63, 64, 65, 300, 2047, 2048, 2049, 4097];
+const SIZES = [0, 1, 2, 5, 9, 20, 20, 40, 63, 64, 65, 300, 2048, 8191, 8192, 8193];
 const LARGE = 70_000;
 
 const namesOf = (columns) => columns.map(({ name }) => name);

@@ -61,7 +61,7 @@ export function largeCase(random) {
   const group = () => random.pick([few, many, label, dated, stamp, money, wild, note]);
   const leftKey = random.pick(family === INTEGER_KEYS ? [...family, skewed] : family);
   const tables = {
-    t: randomTable(random, random.int(66_000, 140_000), {
+    t: randomTable(random, random.int(66_000, 200_000), {
       id: ascending,
       k: leftKey,
       g: group(),

@@ -15,8 +15,9 @@ pub fn table_seed() -> u64 {
     *SEED
 }
 
+/// A quick hash of `a`, for an odd constant `b`.
 #[inline(always)]
-fn fold(a: u64, b: u64) -> u64 {
+pub fn fold(a: u64, b: u64) -> u64 {
     let product = u128::from(a) * u128::from(b);
     product as u64 ^ (product >> 64) as u64
 }

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use pilaster_data::{Buf, Buffer, Column, DType, Dictionary, Result, Text, TextBuilder};
+use pilaster_data::{Buf, Buffer, Column, DType, Dictionary, Result, Text};
 
-use crate::hash::{hash_text, table_seed};
-use crate::select::{NO_ROW, codes, decode, gather};
-use crate::simd::prefetch;
+pub use crate::interner::Interner;
+use crate::select::{codes, decode, gather};
 
 /// A value computed over a dictionary's labels, once enough rows have used that dictionary to pay for it.
 pub struct PerDictionary<T> {
@@ -36,129 +35,6 @@ impl<T> PerDictionary<T> {
             *value = Some(build(dictionary)?);
         }
         Ok(value.as_ref())
-    }
-}
-
-/// Numbers distinct values from 0, in the order first seen, keeping a copy of each.
-#[derive(Default)]
-pub struct Interner {
-    values: TextBuilder,
-    /// Open addressing. A slot holds the upper half of a hash above the value's number plus one, or 0 when free.
-    slots: Buf<u64>,
-}
-
-impl Interner {
-    const TAG: u64 = !(u32::MAX as u64);
-    const AHEAD: usize = 16;
-
-    pub fn len(&self) -> usize {
-        self.values.views().len()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    #[inline(always)]
-    fn home(&self, hash: u64) -> usize {
-        (((hash >> 32) * self.slots.len() as u64) >> 32) as usize
-    }
-
-    /// The value's number, or the free slot where it belongs.
-    #[inline(always)]
-    fn search(&self, text: &Text, row: usize, hash: u64) -> Result<u32, usize> {
-        let view = text.views[row];
-        let mut at = self.home(hash);
-        loop {
-            let slot = self.slots[at];
-            if slot == 0 {
-                return Err(at);
-            }
-            if (slot ^ hash) & Self::TAG == 0 {
-                let number = slot as u32 - 1;
-                let known = self.values.views()[number as usize];
-                if if view.is_inline() { known == view } else { self.values.get(number as usize) == text.get(row) } {
-                    return Ok(number);
-                }
-            }
-            at = (at + 1) & (self.slots.len() - 1);
-        }
-    }
-
-    fn hashes(text: &Text) -> Result<Buf<u64>> {
-        let seed = table_seed();
-        Buf::collect((0..text.views.len()).map(|row| hash_text(text, row, seed)))
-    }
-
-    #[inline(always)]
-    fn look_ahead(&self, hashes: &[u64], row: usize) {
-        if self.slots.len() > 1 << 15
-            && let Some(&later) = hashes.get(row + Self::AHEAD)
-        {
-            prefetch(&self.slots, self.home(later));
-            let sooner = self.slots[self.home(hashes[row + Self::AHEAD / 2])];
-            prefetch(self.values.views(), (sooner as u32).wrapping_sub(1) as usize);
-        }
-    }
-
-    pub fn intern(&mut self, text: Text) -> Result<Buf<u32>> {
-        if self.slots.is_empty() {
-            self.grow()?;
-        }
-        let hashes = Self::hashes(&text)?;
-        let mut numbers = Buf::<u32>::for_overwrite(hashes.len())?;
-        for (row, number) in numbers.iter_mut().enumerate() {
-            self.look_ahead(&hashes, row);
-            *number = match self.search(&text, row, hashes[row]) {
-                Ok(number) => number,
-                Err(free) => self.add(text.get(row), hashes[row], free)?,
-            };
-        }
-        Ok(numbers)
-    }
-
-    /// Each value's number, or [`NO_ROW`].
-    pub fn find(&self, text: Text) -> Result<Buf<u32>> {
-        if self.is_empty() {
-            return Buf::filled(text.views.len(), NO_ROW);
-        }
-        let hashes = Self::hashes(&text)?;
-        Buf::collect((0..hashes.len()).map(|row| {
-            self.look_ahead(&hashes, row);
-            self.search(&text, row, hashes[row]).unwrap_or(NO_ROW)
-        }))
-    }
-
-    #[inline(never)]
-    fn add(&mut self, bytes: &[u8], hash: u64, free: usize) -> Result<u32> {
-        self.values.push(bytes)?;
-        self.slots[free] = hash & Self::TAG | self.len() as u64;
-        // A collision costs a mispredicted branch, so a table that fits in cache is kept nearly empty.
-        let sparseness = if self.slots.len() < 1 << 13 { 16 } else { 2 };
-        if self.len() * sparseness > self.slots.len() {
-            self.grow()?;
-        }
-        Ok(self.len() as u32 - 1)
-    }
-
-    fn grow(&mut self) -> Result<()> {
-        let size = if self.slots.len() < 1 << 18 { self.slots.len() * 4 } else { self.slots.len() * 2 }.max(64);
-        let old = std::mem::replace(&mut self.slots, Buf::filled(size, 0)?);
-        for &slot in old.iter().filter(|&&slot| slot != 0) {
-            let mut at = self.home(slot);
-            while self.slots[at] != 0 {
-                at = (at + 1) & (size - 1);
-            }
-            self.slots[at] = slot;
-        }
-        Ok(())
-    }
-
-    /// A copy of the values from number `first` on.
-    pub fn values_from(&self, first: usize) -> Result<Column> {
-        let mut copy = TextBuilder::with_capacity(self.len() - first)?;
-        (first..self.len()).try_for_each(|number| copy.push(self.values.get(number)))?;
-        Ok(copy.finish(DType::String))
     }
 }
 
@@ -217,7 +93,7 @@ impl Labels {
         translate(column, &mut self.remaps, |text| self.interner.intern(text))
     }
 
-    /// As [`Labels::number`], with [`NO_ROW`] for a value that has none. Unless the column's dictionary is the adopted
+    /// As [`Labels::number`], with [`NO_ROW`](crate::select::NO_ROW) for a value that has none. Unless the column's dictionary is the adopted
     /// one, [`Labels::interner`] has been called.
     pub fn find(&self, column: &Column, remaps: &mut PerDictionary<Buf<u32>>) -> Result<Column> {
         if self.has_adopted(column) {

@@ -2,10 +2,13 @@
 
 pub mod bounds;
 pub mod concat;
+pub mod filter;
 pub mod groups;
 pub mod hash;
+mod interner;
 pub mod labels;
 pub mod order;
+pub mod search;
 pub mod select;
 pub mod simd;
 pub mod value;

@@ -45,14 +45,17 @@ pub fn true_mask(column: &Column) -> Result<Buffer> {
 }
 
 /// For each pattern of eight mask bits, the places of the set ones.
-static SET_PLACES: [[u32; 8]; 256] = {
-    let mut table = [[0; 8]; 256];
+pub(crate) static SET_PLACES: [[u32; 8]; 256] = widened(places_of_parts(1));
+
+/// For each pattern of mask bits, the places of the set rows' parts, where a row has `parts` of them.
+pub(crate) const fn places_of_parts<const N: usize, const PATTERNS: usize>(parts: usize) -> [[u8; N]; PATTERNS] {
+    let mut table = [[0; N]; PATTERNS];
     let mut bits = 0;
-    while bits < 256 {
+    while bits < PATTERNS {
         let (mut place, mut count) = (0, 0);
-        while place < 8 {
-            if bits >> place & 1 == 1 {
-                table[bits][count] = place as u32;
+        while place < N {
+            if bits >> (place / parts) & 1 == 1 {
+                table[bits][count] = place as u8;
                 count += 1;
             }
             place += 1;
@@ -60,7 +63,17 @@ static SET_PLACES: [[u32; 8]; 256] = {
         bits += 1;
     }
     table
-};
+}
+
+pub(crate) const fn widened<const PATTERNS: usize>(table: [[u8; 8]; PATTERNS]) -> [[u32; 8]; PATTERNS] {
+    let mut wide = [[0; 8]; PATTERNS];
+    let mut at = 0;
+    while at < PATTERNS * 8 {
+        wide[at / 8][at % 8] = table[at / 8][at % 8] as u32;
+        at += 1;
+    }
+    wide
+}
 
 /// The numbers of the set rows, ascending.
 pub fn set_rows(mask: &[u8]) -> Result<Buf<u32>> {
@@ -102,9 +115,14 @@ pub fn gather_into<T: Copy>(values: &[T], rows: &[u32], target: &mut [T]) {
         }
         done = rows.len() - AHEAD;
     }
-    for (slot, &row) in target[done..].iter_mut().zip(&rows[done..]) {
-        *slot = values[(row as usize).min(last)];
+    let (quads, last_slots) = target[done..rows.len()].as_chunks_mut::<4>();
+    let (row_quads, last_rows) = rows[done..].as_chunks::<4>();
+    for (slots, rows) in quads.iter_mut().zip(row_quads) {
+        for at in 0..4 {
+            slots[at] = values[(rows[at] as usize).min(last)];
+        }
     }
+    last_slots.iter_mut().zip(last_rows).for_each(|(slot, &row)| *slot = values[(row as usize).min(last)]);
 }
 
 pub fn gather<T: Pod>(values: &[T], rows: &[u32]) -> Result<Buf<T>> {
@@ -137,7 +155,7 @@ pub fn gather_slots(slots: &Buffer, width: usize, rows: &[u32], target: &mut [u8
 pub fn fill_slots(bytes: usize, fill: impl FnOnce(&mut [u8])) -> Result<Buffer> {
     let mut slots = Buf::<u128>::for_overwrite(bytes.div_ceil(16))?;
     fill(&mut bytemuck::cast_slice_mut(&mut slots)[..bytes]);
-    Ok(Buffer::from(slots).slice(0..bytes))
+    Ok(Buffer::from_words(slots, bytes))
 }
 
 /// The given rows, sharing the column's heap.
@@ -150,11 +168,24 @@ pub fn take(column: &Column, rows: &[u32]) -> Result<Column> {
 
 /// As [`take`], with null for [`NO_ROW`].
 pub fn take_or_null(column: &Column, rows: &[u32]) -> Result<Column> {
-    if column.is_empty() {
-        return Column::nulls(column.dtype(), rows.len());
-    }
-    let present = Buffer::from(Buf::collect(rows.iter().map(|&row| u8::from(row != NO_ROW)))?);
-    with_nulls(take(column, rows)?, Some(&present).filter(|present| present.contains(&0)))
+    Ok(take_all_or_null(std::slice::from_ref(column), rows)?.remove(0))
+}
+
+pub fn take_all_or_null(columns: &[Column], rows: &[u32]) -> Result<Vec<Column>> {
+    let present = Some(Buffer::from(present_rows(rows)?)).filter(|present| present.contains(&0));
+    let taken = |column: &Column| match column.is_empty() {
+        true => Column::nulls(column.dtype(), rows.len()),
+        false => with_nulls(take(column, rows)?, present.as_ref()),
+    };
+    columns.iter().map(taken).collect()
+}
+
+/// A mask of the row numbers that are not [`NO_ROW`].
+pub fn present_rows(rows: &[u32]) -> Result<Buf<u8>> {
+    vectorized(
+        #[inline(always)]
+        || Buf::collect(rows.iter().map(|&row| u8::from(row != NO_ROW))),
+    )
 }
 
 pub fn take_batch(batch: &Batch, rows: &[u32]) -> Result<Batch> {

@@ -37,3 +37,24 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     #[cfg(not(target_arch = "x86_64"))]
     let _ = (items, index);
 }
+
+/// Copies to memory that will not be read again soon, without first loading it into the cache.
+pub fn copy_past_cache(source: &[u8], target: &mut [u8]) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+        // Only whole cache lines are streamed, since a partial one would have to be read after all.
+        let head = target.as_ptr().align_offset(64).min(target.len());
+        let end = head + (target.len() - head) / 64 * 64;
+        target[..head].copy_from_slice(&source[..head]);
+        target[end..].copy_from_slice(&source[end..]);
+        for (from, to) in source[head..end].as_chunks::<16>().0.iter().zip(target[head..end].as_chunks_mut::<16>().0) {
+            // SAFETY: both are 16 bytes, `to` is aligned, and SSE2 is part of the baseline.
+            unsafe { _mm_stream_si128(to.as_mut_ptr().cast(), _mm_loadu_si128(from.as_ptr().cast::<__m128i>())) };
+        }
+        // SAFETY: as above. The fence orders the streamed stores before anything that follows.
+        unsafe { _mm_sfence() };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    target.copy_from_slice(source);
+}

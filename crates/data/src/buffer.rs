@@ -12,7 +12,7 @@ use crate::memory::Reservation;
 use crate::{Result, error};
 
 /// Block-sized temporaries skip the budget, whose counter all threads share. Keeping one charges it.
-const UNCHARGED_BYTES: usize = 64 * 1024;
+const UNCHARGED_BYTES: usize = 128 * 1024;
 
 /// A vector whose capacity is charged to the running job's budget before it is allocated.
 #[derive(Debug)]
@@ -262,6 +262,13 @@ impl Buffer {
             _owner: owner,
         });
         Buffer { bytes, allocation }
+    }
+
+    /// The first `len` bytes of words that were allocated for their alignment.
+    #[inline]
+    pub fn from_words(words: Buf<u128>, len: usize) -> Buffer {
+        let bytes = NonNull::from(&bytemuck::cast_slice(&words.items)[..len]);
+        Buffer::owned_by(bytes, words.capacity() * size_of::<u128>(), words.reservation, words.items)
     }
 
     /// The same memory as an Arrow buffer.

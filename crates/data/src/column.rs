@@ -105,7 +105,7 @@ impl Column {
             _ => Heap::None,
         };
         let bytes = len * dtype.width();
-        let zeros = Buffer::from(Buf::filled(bytes.div_ceil(16), 0_u128)?).slice(0..bytes);
+        let zeros = Buffer::from_words(Buf::filled(bytes.div_ceil(16), 0)?, bytes);
         let validity = (len > 0).then(|| Buf::filled(len, 0_u8)).transpose()?.map(Buffer::from);
         Ok(Column::from_parts(dtype.clone(), dtype.width(), zeros, heap).with_validity(validity))
     }

@@ -20,7 +20,7 @@ pub use table::{Batch, Notice, Table};
 pub use text::{Dictionary, Text, TextBuilder, TextHeap, View};
 
 /// Rows in one block: small enough that an expression's temporaries stay in cache.
-pub const BLOCK_ROWS: usize = 4096;
+pub const BLOCK_ROWS: usize = 8192;
 /// The most rows in one table, since row numbers are `u32`.
 pub const MAX_ROWS: usize = u32::MAX as usize;
 pub const MAX_COLUMNS: usize = 65_536;

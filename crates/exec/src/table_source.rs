@@ -87,6 +87,10 @@ pub fn scan_table(
     block_rows: usize,
     whole_runs_of: Option<usize>,
 ) -> Box<dyn Scan> {
+    // A column of vectors is far wider than others, and would make blocks outgrow the cache.
+    let widest = request.columns.iter().map(|&column| table.schema()[column].dtype.width()).max().unwrap_or(0);
+    let shrink = (widest / 128).max(1);
+    let (morsel_rows, block_rows) = (morsel_rows.div_ceil(shrink), block_rows.div_ceil(shrink));
     let cut = |(segment, batch): (usize, &Batch)| {
         let mut morsels = Vec::new();
         let mut start = 0;

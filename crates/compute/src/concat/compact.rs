@@ -53,7 +53,7 @@ pub fn compact(column: &Column) -> Result<Column> {
 
 fn is_wasteful(buffers: &[Buffer], views: &[View]) -> bool {
     const TINY_BUFFER: usize = 1024;
-    let held: usize = buffers.iter().map(Buffer::allocated_bytes).sum();
+    let held: usize = buffers.iter().map(|buffer| buffer.len()).sum();
     // Measuring is a pass over the views, which is skipped while the heap is no burden beside them.
     let oversized = held > WASTE * size_of_val(views) && held > WASTE * long_bytes(views);
     oversized || (buffers.len() > 16 && held < buffers.len() * TINY_BUFFER)

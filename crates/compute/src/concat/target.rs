@@ -5,6 +5,10 @@ use pilaster_data::{Buf, Buffer, Result, View};
 use super::Piece;
 use super::heap::HeapMerger;
 use crate::select::{gather_into, widen_codes};
+use crate::simd::copy_past_cache;
+
+/// A larger column would push itself out of the cache while it is written.
+const CACHED_BYTES: usize = 4 << 20;
 
 /// Bytes that may be written through a shared reference.
 #[derive(Default)]
@@ -36,7 +40,7 @@ impl Cells {
     fn finish(mut self, bytes: usize) -> Buffer {
         self.memory.truncate(bytes.div_ceil(16));
         self.memory.trim();
-        Buffer::from(self.memory).slice(0..bytes)
+        Buffer::from_words(self.memory, bytes)
     }
 }
 
@@ -101,6 +105,10 @@ impl Target {
         }
         // SAFETY: as above.
         let target = unsafe { self.slots.range(start * self.width, len * self.width) };
+        if piece.width == self.width && self.capacity * self.width > CACHED_BYTES {
+            copy_past_cache(&piece.slots, target);
+            return Ok(());
+        }
         copy_slots(&piece.slots, piece.width, target, self.width, heap)
     }
 

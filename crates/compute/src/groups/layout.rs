@@ -2,7 +2,7 @@
 
 use std::ops::{BitOr, Shl};
 
-use pilaster_data::{Buf, Column, Native, Physical, Result, Zone};
+use pilaster_data::{Buf, Column, Native, Physical, Result, Zone, with_native};
 
 use super::parts::Part;
 use crate::bounds;
@@ -136,18 +136,7 @@ impl Layout {
                 }
                 continue;
             };
-            let mut offsets = Buf::filled(len, 0_u64)?;
-            with_integers(column, Digit { shift: 0, ..*digit }, &mut offsets);
-            let mask = digit.mask();
-            vectorized(
-                #[inline(always)]
-                || {
-                    in_range
-                        .iter_mut()
-                        .zip(offsets.iter())
-                        .for_each(|(row, &offset)| *row &= u8::from(offset & !mask == 0))
-                },
-            );
+            with_native!(column.dtype().physical().unwrap_or(Physical::I64), T => keep_within::<T>(column, *digit, &mut in_range));
         }
         Ok(in_range)
     }
@@ -211,4 +200,24 @@ fn add_digit<T: Native, W: Word>(column: &Column, digit: Digit, target: &mut [W]
             seen | u64::from(seen_narrow)
         },
     )
+}
+
+/// Unsets the rows that are neither null nor in the digit's range.
+fn keep_within<T: Native>(column: &Column, digit: Digit, in_range: &mut [u8]) {
+    let (values, mask, range) = (column.values::<T>(), digit.mask(), digit.range());
+    let is_narrow =
+        size_of::<T>() <= 4 && range.min <= T::MAX.to_i64() && range.max >= T::MIN.to_i64() && range.min == digit.base;
+    let (low, high) = (T::from_i64(range.min.max(T::MIN.to_i64())), T::from_i64(range.max.min(T::MAX.to_i64())));
+    let fits = |value: T| u8::from(value.to_i64().wrapping_sub(digit.base) as u64 & !mask == 0);
+    let rows = in_range.iter_mut().zip(values);
+    vectorized(
+        #[inline(always)]
+        || match column.validity() {
+            None if is_narrow => rows.for_each(|(row, &value)| *row &= u8::from((low <= value) & (value <= high))),
+            None => rows.for_each(|(row, &value)| *row &= fits(value)),
+            Some(validity) => {
+                rows.zip(validity.iter()).for_each(|((row, &value), valid)| *row &= fits(value) | (valid ^ 1))
+            }
+        },
+    );
 }

@@ -2,7 +2,7 @@
 
 use pilaster_data::{Buf, MAX_ROWS, Result, bail};
 
-use crate::hash::{mix, table_seed};
+use crate::hash::{fold, mix, table_seed};
 use crate::select::NO_ROW;
 use crate::simd::prefetch;
 
@@ -46,7 +46,7 @@ impl KeyTable {
         let (seed, shift) = (table_seed(), 64 - self.slots.len().trailing_zeros());
         let home = |hash: u64| (hash >> shift) as u32;
         match self.width {
-            1 => Buf::collect((0..len).map(|row| home(mix(seed, word(row, 0))))),
+            1 => Buf::collect((0..len).map(|row| home(fold(seed ^ word(row, 0), 0x9e37_79b9_7f4a_7c15)))),
             width => Buf::collect((0..len).map(|row| home((0..width).fold(seed, |hash, at| mix(hash, word(row, at)))))),
         }
     }

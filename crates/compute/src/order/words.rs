@@ -89,6 +89,21 @@ pub fn leading_words(key: &OrderKey) -> Result<Buf<u64>> {
     Ok(words)
 }
 
+/// `false` only if no row's leading word is at most `cutoff`. For plain numbers it is one pass that writes nothing.
+pub fn may_reach(key: &OrderKey, cutoff: u64) -> bool {
+    let column = &key.column;
+    let nulls_reach = column.validity().is_some() && (key.nulls_first || cutoff == u64::MAX);
+    let Some(physical) = column.dtype().physical().filter(|&physical| physical != Physical::I128 && !nulls_reach)
+    else {
+        return true;
+    };
+    let flip = if key.descending { u64::MAX } else { 0 };
+    with_native!(physical, T => vectorized(
+        #[inline(always)]
+        || column.values::<T>().iter().fold(0, |any, &value| any | u64::from(word(value) ^ flip <= cutoff)) != 0,
+    ))
+}
+
 /// One word for each of some rows, in the key's direction.
 pub(super) struct Level {
     pub words: Buf<u64>,

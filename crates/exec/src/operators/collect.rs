@@ -8,10 +8,14 @@ use pilaster_data::{Batch, Result};
 use crate::pipeline::{InOrder, OrderedSink, Sink, Stream};
 use crate::scheduler::Job;
 
+/// Rows after which the rate at which they come is trusted.
+const RATE_ROWS: usize = 16_384;
+
 /// The columns are charged to the job's budget.
 pub async fn collect(job: &Job, stream: Stream<'_>) -> Result<Batch> {
     let builder = TableBuilder::new(stream.columns().iter().map(|var| var.dtype.clone()));
-    let collector = Collector { builder, total_morsels: stream.estimated_morsels(), rows: AtomicUsize::new(0) };
+    let (rows, expected_rows) = Default::default();
+    let collector = Collector { builder, total_morsels: stream.estimated_morsels(), rows, expected_rows };
     stream.run(job, &InOrder::new(job, &collector)).await?;
     let batch = collector.builder.finish()?;
     batch.keep()?;
@@ -22,6 +26,7 @@ struct Collector {
     builder: TableBuilder,
     total_morsels: usize,
     rows: AtomicUsize,
+    expected_rows: AtomicUsize,
 }
 
 impl OrderedSink for Collector {
@@ -37,15 +42,16 @@ impl OrderedSink for Collector {
         self.builder.stage(stager, &block)
     }
 
-    fn accept(&self, blocks: Vec<Staged>, morsels: usize) -> Result<Placed> {
+    fn accept(&self, blocks: Vec<Staged>, morsels: Option<usize>) -> Result<Placed> {
         let added = blocks.iter().map(Staged::rows).sum();
         let rows = self.rows.fetch_add(added, Relaxed) + added;
-        // Once a few morsels have shown the rate, one allocation with a little to spare usually holds the rest.
-        let expected = match morsels {
-            0..4 => rows * 2,
-            _ => (rows as f64 * 1.04 * self.total_morsels as f64 / morsels as f64) as usize,
-        };
-        self.builder.place(blocks, expected)
+        // The rate so far, with a little to spare, usually makes one allocation hold the rest. Rounding lets a
+        // repeated query ask for the very memory that it freed.
+        if let Some(morsels) = morsels.filter(|_| rows >= RATE_ROWS) {
+            let expected = (rows as f64 * 1.03 * self.total_morsels as f64 / morsels as f64) as usize + 1;
+            self.expected_rows.store(expected.next_multiple_of(1 << expected.ilog2().saturating_sub(4)), Relaxed);
+        }
+        self.builder.place(blocks, self.expected_rows.load(Relaxed))
     }
 
     fn complete(&self, placed: Placed) -> Result<()> {

@@ -95,7 +95,7 @@ impl<T: Send> OrderedSink for Parts<'_, T> {
         block.keep().map(|()| block)
     }
 
-    fn accept(&self, blocks: Vec<Batch>, _: usize) -> Result<Self::Accepted> {
+    fn accept(&self, blocks: Vec<Batch>, _: Option<usize>) -> Result<Self::Accepted> {
         let mut filling = self.filling.lock();
         let mut parts = Vec::new();
         for block in blocks {

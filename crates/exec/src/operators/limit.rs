@@ -64,7 +64,7 @@ impl OrderedSink for Window {
         Ok(block)
     }
 
-    fn accept(&self, blocks: Vec<Batch>, _: usize) -> Result<()> {
+    fn accept(&self, blocks: Vec<Batch>, _: Option<usize>) -> Result<()> {
         let (kept, rows) = &mut *self.kept.lock();
         for block in blocks {
             let first = self.seen.fetch_add(block.len, Relaxed);

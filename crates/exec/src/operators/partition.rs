@@ -14,7 +14,7 @@ pub const HASH_PARTITIONS: usize = 256;
 
 /// Rows that are reordered together: few enough that a column of them stays in cache.
 pub fn run_rows(job: &Job) -> usize {
-    job.block_rows().saturating_mul(16)
+    job.block_rows().saturating_mul(8)
 }
 
 /// Rows in order of partition, and otherwise in their first order.

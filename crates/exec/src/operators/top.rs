@@ -1,7 +1,7 @@
 //! Top-k: each lane keeps its best rows, and the last of them is a cutoff that most later rows fail at once.
 
 use pilaster_compute::concat::concat_batches;
-use pilaster_compute::order::leading_words;
+use pilaster_compute::order::{leading_words, may_reach};
 use pilaster_compute::select::{set_rows, take_batch};
 use pilaster_compute::simd::vectorized;
 use pilaster_data::{Batch, Buf, Column, DType, Result};
@@ -17,7 +17,7 @@ pub const MAX_ROWS: usize = 100_000;
 /// The first `limit` rows of a selected stream, in the order of at least one key.
 pub async fn top<'a>(job: &Job, stream: Stream<'_>, keys: &[SortKey], limit: usize) -> Result<Stream<'a>> {
     let mut columns = stream.columns().to_vec();
-    let top = Top { order: Order::new(&stream, keys), limit, slack: limit.max(job.block_rows() / 4) };
+    let top = Top { order: Order::new(&stream, keys), limit };
     let lanes = if limit == 0 { Vec::new() } else { stream.run(job, &top).await? };
     let blocks: Vec<Batch> = lanes.into_iter().flat_map(|lane| lane.blocks).collect();
     // A lane's ties are in input order already, so their morsels settle ties between lanes.
@@ -32,8 +32,6 @@ pub async fn top<'a>(job: &Job, stream: Stream<'_>, keys: &[SortKey], limit: usi
 struct Top {
     order: Order,
     limit: usize,
-    /// How many more rows than `limit` are gathered before the worst are dropped.
-    slack: usize,
 }
 
 struct Candidates {
@@ -53,20 +51,23 @@ impl Sink for Top {
 
     fn consume(&self, candidates: &mut Candidates, block: Batch, morsel: usize) -> Result<()> {
         const MAX_BLOCKS: usize = 64;
-        let (words, cutoff) = (leading_words(&self.order.first_key(&block))?, candidates.cutoff);
-        let mask = vectorized(
+        let (key, cutoff) = (self.order.first_key(&block), candidates.cutoff);
+        if !may_reach(&key, cutoff) {
+            return Ok(());
+        }
+        let words = leading_words(&key)?;
+        let rows = set_rows(&vectorized(
             #[inline(always)]
-            || match words.iter().fold(false, |any, &word| any | (word <= cutoff)) {
-                true => Buf::collect(words.iter().map(|&word| u8::from(word <= cutoff))).map(Some),
-                false => Ok(None),
-            },
-        );
-        let Some(mask) = mask? else { return Ok(()) };
-        let mut block = take_batch(&block, &set_rows(&mask)?)?;
+            || Buf::collect(words.iter().map(|&word| u8::from(word <= cutoff))),
+        )?)?;
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let mut block = take_batch(&block, &rows)?;
         block.columns.push(Column::new(DType::I64, Buf::filled(block.len, morsel as i64)?));
         candidates.rows += block.len;
         candidates.blocks.push(block);
-        if candidates.rows > self.limit + self.slack || candidates.blocks.len() > MAX_BLOCKS + self.limit / 64 {
+        if candidates.rows > self.limit * 2 || candidates.blocks.len() > MAX_BLOCKS + self.limit / 64 {
             let best = self.order.first_rows(&concat_batches(&candidates.blocks)?, self.limit)?;
             if best.len == self.limit {
                 candidates.cutoff = leading_words(&self.order.first_key(&best.slice(best.len - 1..best.len)))?[0];

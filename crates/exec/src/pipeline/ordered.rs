@@ -47,8 +47,8 @@ pub trait OrderedSink: Sync {
 
     fn prepare(&self, local: &mut Self::Local, block: Batch) -> Result<Self::Item>;
 
-    /// Called in row order, one call at a time, after `morsels` whole morsels.
-    fn accept(&self, items: Vec<Self::Item>, morsels: usize) -> Result<Self::Accepted>;
+    /// Called in row order, one call at a time. If the items end a morsel, `morsels` is how many have ended.
+    fn accept(&self, items: Vec<Self::Item>, morsels: Option<usize>) -> Result<Self::Accepted>;
 
     fn complete(&self, accepted: Self::Accepted) -> Result<()>;
 
@@ -99,7 +99,7 @@ impl<S: OrderedSink> Sink for InOrder<'_, S> {
             return Ok(());
         }
         let turn = self.sequencer.lock();
-        let accepted = self.sink.accept(std::mem::take(held), morsel)?;
+        let accepted = self.sink.accept(std::mem::take(held), None)?;
         drop(turn);
         self.sink.complete(accepted)
     }
@@ -107,7 +107,7 @@ impl<S: OrderedSink> Sink for InOrder<'_, S> {
     fn end_morsel(&self, (_, held): &mut Self::Local, morsel: usize) -> Result<()> {
         let mut sequencer = self.sequencer.lock();
         let items = sequencer.complete(morsel, std::mem::take(held));
-        let accepted = (!items.is_empty()).then(|| self.sink.accept(items, sequencer.next)).transpose()?;
+        let accepted = (sequencer.next > morsel).then(|| self.sink.accept(items, Some(sequencer.next))).transpose()?;
         self.head.store(sequencer.next, SeqCst);
         self.parked.store(sequencer.waiting.len(), SeqCst);
         drop(sequencer);

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use pilaster_compute::concat::concat;
+use pilaster_compute::filter::Selection;
 use pilaster_compute::select::{broadcast, count_set, set_rows, take, true_mask};
 use pilaster_compute::simd::vectorized;
 use pilaster_data::{Buf, Buffer, Column, DType, Result};
@@ -95,7 +96,8 @@ impl<'p> Evaluator<'p> {
         Ok(match count_set(live) {
             0 => None,
             count if self.skips_rows(id, frame, count) && !self.program.nodes[id].arguments.is_empty() => {
-                let value = self.value(id, &mut frame.narrowed(self.program, live)?)?;
+                let kept = Selection::counted(count, Buf::copied(live)?.into());
+                let value = self.value(id, &mut frame.narrowed(self.program, kept)?)?;
                 Some(Partial { value, rows: Some(set_rows(live)?) })
             }
             _ => Some(Partial { value: self.value(id, frame)?, rows: None }),

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use hashbrown::HashMap;
+use pilaster_compute::filter::Selection;
 use pilaster_compute::labels::PerDictionary;
-use pilaster_compute::select::{and_validity, decode, gather, set_rows, take, with_nulls};
+use pilaster_compute::select::{and_validity, decode, gather, take, with_nulls};
 use pilaster_data::function::{Arguments, BoundScalar};
 use pilaster_data::{Batch, Buf, Buffer, Column, Physical, Result};
 
@@ -14,34 +15,41 @@ use super::{NodeId, Op, Program, Reads};
 /// A column with a slot for each row of its frame, or with one slot for all of them.
 pub type Value<'a> = Cow<'a, Column>;
 
+enum Rows {
+    All,
+    Selected(Selection),
+    /// What is left after several selections.
+    Listed(Buf<u32>),
+}
+
 /// Some rows of a block, and the shared nodes that have been computed for them.
 pub struct Frame<'a> {
     block: &'a [Column],
-    /// `None` for all rows.
-    rows: Option<Buf<u32>>,
+    rows: Rows,
     pub len: usize,
     computed: Vec<Option<Column>>,
 }
 
 impl<'a> Frame<'a> {
     pub fn new(block: &'a Batch) -> Frame<'a> {
-        Frame { block: &block.columns, rows: None, len: block.len, computed: Vec::new() }
+        Frame { block: &block.columns, rows: Rows::All, len: block.len, computed: Vec::new() }
     }
 
-    /// The rows that are set in `mask`. Input columns are gathered only when a node asks for them.
-    pub fn narrowed(&self, program: &Program, mask: &[u8]) -> Result<Frame<'a>> {
-        let kept = set_rows(mask)?;
+    /// The rows that are kept. Input columns are filtered only when a node asks for them.
+    pub fn narrowed(&self, program: &Program, kept: Selection) -> Result<Frame<'a>> {
         let carry = |(slot, column): (usize, &Option<Column>)| match column {
             Some(_) if program.slot_is_input[slot] => Ok(None),
-            Some(column) if column.len() == self.len => take(column, &kept).map(Some),
+            Some(column) if column.len() == self.len => kept.filter(column).map(Some),
             other => Ok(other.clone()),
         };
         let computed = self.computed.iter().enumerate().map(carry).collect::<Result<_>>()?;
+        let len = kept.count();
         let rows = match &self.rows {
-            Some(rows) => gather(rows, &kept)?,
-            None => kept,
+            Rows::All => Rows::Selected(kept),
+            Rows::Selected(earlier) => Rows::Listed(gather(earlier.rows()?, kept.rows()?)?),
+            Rows::Listed(rows) => Rows::Listed(gather(rows, kept.rows()?)?),
         };
-        Ok(Frame { block: self.block, len: rows.len(), rows: Some(rows), computed })
+        Ok(Frame { block: self.block, len, rows, computed })
     }
 }
 
@@ -77,8 +85,9 @@ impl<'p> Evaluator<'p> {
         }
         let column = match (&node.op, &frame.rows) {
             (Op::Constant(_, column), _) => return Ok(Cow::Borrowed(column)),
-            (Op::Input(index), None) => return Ok(Cow::Borrowed(&frame.block[*index])),
-            (Op::Input(index), Some(rows)) => take(&frame.block[*index], rows)?,
+            (Op::Input(index), Rows::All) => return Ok(Cow::Borrowed(&frame.block[*index])),
+            (Op::Input(index), Rows::Selected(selection)) => selection.filter(&frame.block[*index])?,
+            (Op::Input(index), Rows::Listed(rows)) => take(&frame.block[*index], rows)?,
             _ => match self.through_labels(id, frame)? {
                 Some(column) => column,
                 None => self.compute(id, frame)?,

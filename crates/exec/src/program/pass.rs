@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use pilaster_compute::filter::Selection;
 use pilaster_compute::select::{and_masks, broadcast, count_set, true_mask};
 use pilaster_data::{Batch, Buffer, Column, Result};
 use pilaster_plan::{Expr, Var};
@@ -124,7 +125,7 @@ impl PassRunner<'_> {
                 Test::Key(..) => live * 3 < frame.len * 2,
             };
             if let Some(mask) = mask.take_if(|_| compacts) {
-                frame = frame.narrowed(program, &mask)?;
+                frame = frame.narrowed(program, Selection::counted(live, mask))?;
             }
             let passed = match tried.test {
                 Test::Predicate(node) => true_mask(&full(self.evaluator.value(*node, &mut frame)?, frame.len)?)?,
@@ -142,7 +143,7 @@ impl PassRunner<'_> {
             (mask, live) = (Some(passed).filter(|_| kept < frame.len), kept);
         }
         if let Some(mask) = mask.filter(|_| !self.pass.outputs.is_empty()) {
-            frame = frame.narrowed(program, &mask)?;
+            frame = frame.narrowed(program, Selection::counted(live, mask))?;
         }
         let output = |&(node, narrow): &(NodeId, bool)| {
             let value = if narrow {

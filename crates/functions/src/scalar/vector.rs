@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pilaster_compute::simd::vectorized;
+use pilaster_compute::simd::{prefetch, vectorized};
 use pilaster_data::function::{Argument, Arguments, BoundScalar};
 use pilaster_data::{Buf, Column, DType, Heap, Result, Span, bail};
 
@@ -54,12 +54,16 @@ fn bind(arguments: &[Argument], metric: Metric) -> Result<BoundScalar> {
 
 /// Enough separate sums to fill the vector units, since float addition is never reordered for us.
 const LANES: usize = 32;
+const AHEAD: usize = 1024;
 
 #[inline(always)]
 fn sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
     let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
     for (a, b) in a_runs.iter().zip(b_runs) {
+        // The end of each row stalls the loads, so later rows are asked for ahead of time.
+        prefetch(a, AHEAD);
+        prefetch(a, AHEAD + LANES / 2);
         for lane in 0..LANES {
             sums[lane] += term(a[lane], b[lane]);
         }

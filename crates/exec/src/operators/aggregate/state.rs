@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use pilaster_compute::filter::Selection;
 use pilaster_compute::groups::{Grouper, Renumbering};
-use pilaster_compute::select::{and_validity, count_set, gather, set_rows, take, true_mask};
+use pilaster_compute::select::{and_validity, count_set, true_mask};
 use pilaster_data::function::{Accumulator, BoundAggregate, Groups};
 use pilaster_data::{Batch, Buf, Buffer, Column, DType, Result};
 
@@ -113,7 +114,7 @@ impl GroupStates {
     }
 
     fn update(&mut self, block: &Batch) -> Result<()> {
-        let assigned = self.assign(block)?;
+        let assigned = self.assign(block)?.map(|groups| Column::new(DType::U32, groups));
         for (call, running) in self.shape.calls.iter().zip(&mut self.running) {
             let position = self.shape.position.filter(|_| call.function.ordered);
             let arguments = call.arguments.iter().chain(&position).map(|&index| &block.columns[index]);
@@ -127,12 +128,12 @@ impl GroupStates {
             if running.taken.is_none() {
                 running.taken = Some(self.rows.copy()?);
             }
-            let rows = set_rows(&mask)?;
-            if !rows.is_empty() {
+            let kept = Selection::new(mask);
+            if kept.count() > 0 {
                 let arguments =
-                    arguments.map(|column| take(&without_nulls(column.clone()), &rows)).collect::<Result<Vec<_>>>()?;
-                let assigned = assigned.as_ref().map(|assigned| gather(assigned, &rows)).transpose()?;
-                running.update(groups(&assigned, rows.len()), &arguments)?;
+                    arguments.map(|column| kept.filter(&without_nulls(column.clone()))).collect::<Result<Vec<_>>>()?;
+                let assigned = assigned.as_ref().map(|assigned| kept.filter(assigned)).transpose()?;
+                running.update(groups(&assigned, kept.count()), &arguments)?;
             }
         }
         self.rows.count(groups(&assigned, block.len))
@@ -212,8 +213,8 @@ fn fresh(shape: &Shape) -> Vec<Running> {
     shape.calls.iter().map(|call| Running { accumulator: (call.function.create)(), taken: None }).collect()
 }
 
-fn groups(assigned: &Option<Buf<u32>>, len: usize) -> Groups<'_> {
-    assigned.as_ref().map_or(Groups::One { group: 0, len }, |groups| Groups::Each(groups))
+fn groups(assigned: &Option<Column>, len: usize) -> Groups<'_> {
+    assigned.as_ref().map_or(Groups::One { group: 0, len }, |groups| Groups::Each(groups.values()))
 }
 
 /// A mask of the rows that an aggregate takes, or `None` for all.

@@ -2,6 +2,7 @@
 
 use pilaster_compute::bounds;
 use pilaster_compute::select::and_masks;
+use pilaster_compute::simd::{prefetch, vectorized};
 use pilaster_data::{Buf, Buffer, Column, Native, Physical, Result, Scalar, Zone, with_native};
 
 /// Keys whose range has at most this many values, or 64 for each key, get one exact bit a value.
@@ -64,15 +65,39 @@ impl KeyFilter {
     }
 
     fn test<T: Native>(&self, keys: &[T]) -> Result<Buf<u8>> {
-        let has = |(word, bits): (usize, u64)| u8::from(self.bits[word] & bits == bits);
-        pilaster_compute::simd::vectorized(
+        let (bits, min) = (&self.bits[..], self.range.min);
+        let Some(last) = bits.len().checked_sub(1) else { return Buf::filled(keys.len(), 0) };
+        let mut mask = Buf::<u8>::for_overwrite(keys.len())?;
+        vectorized(
             #[inline(always)]
-            || match self.hashed {
-                true => Buf::collect(keys.iter().map(|key| has(self.hashed_bits(key.to_i64())))),
-                false => Buf::collect(keys.iter().map(|key| has(self.exact_bit(key.to_i64())))),
+            || {
+                if self.hashed {
+                    return fill(keys, &mut mask, |key| {
+                        let (word, wanted) = self.hashed_bits(key);
+                        bits[word] & wanted == wanted
+                    });
+                }
+                fill(keys, &mut mask, |key| {
+                    let offset = key.wrapping_sub(min) as u64;
+                    bits[((offset / 64) as usize).min(last)] >> (offset % 64) & 1 == 1
+                });
             },
-        )
+        );
+        Ok(mask)
     }
+}
+
+/// Tests a cache line of keys at a time, asking for a later line meanwhile.
+#[inline(always)]
+fn fill<T: Native>(keys: &[T], mask: &mut [u8], test: impl Fn(i64) -> bool) {
+    let ((runs, last_keys), (masks, last_masks)) = (keys.as_chunks::<8>(), mask.as_chunks_mut::<8>());
+    for (mask, run) in masks.iter_mut().zip(runs) {
+        prefetch(run, 256);
+        for at in 0..8 {
+            mask[at] = test(run[at].to_i64()).into();
+        }
+    }
+    last_masks.iter_mut().zip(last_keys).for_each(|(mask, key)| *mask = test(key.to_i64()).into());
 }
 
 fn physical(keys: &Column) -> Physical {

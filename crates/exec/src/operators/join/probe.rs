@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use pilaster_compute::filter::Selection;
 use pilaster_compute::groups::Finder;
-use pilaster_compute::select::{NO_ROW, gather, invert_mask, set_rows, take, take_or_null};
-use pilaster_compute::simd::vectorized;
+use pilaster_compute::select::{NO_ROW, invert_mask, present_rows, take, take_all_or_null};
 use pilaster_data::{Batch, Buf, Column, DType, Result, bail};
 use pilaster_plan::JoinKind;
 
@@ -57,29 +57,29 @@ impl Probe {
         }
     }
 
-    /// The left outputs of these rows, which are shared if the rows are `None`.
-    fn left_columns(&self, block: &Batch, rows: Option<&[u32]>) -> Result<Vec<Column>> {
-        let outputs = self.left.parts(block).outputs;
-        rows.map_or_else(|| Ok(outputs.to_vec()), |rows| outputs.iter().map(|column| take(column, rows)).collect())
+    fn left_outputs(&self, block: &Batch, rows: impl Fn(&Column) -> Result<Column>) -> Result<Vec<Column>> {
+        self.left.parts(block).outputs.iter().map(rows).collect()
     }
 
-    fn assemble(&self, block: &Batch, left: Option<&[u32]>, right: &[u32]) -> Result<Batch> {
-        let mut columns = self.left_columns(block, left)?;
-        let gather = if self.keeps_unmatched_left() { take_or_null } else { take };
-        for column in self.right.parts(&self.build).outputs {
-            columns.push(gather(column, right)?);
+    /// Puts the build side's rows `right` beside the left rows that `left` picks.
+    fn assemble(&self, block: &Batch, left: impl Fn(&Column) -> Result<Column>, right: &[u32]) -> Result<Batch> {
+        let mut columns = self.left_outputs(block, left)?;
+        let outputs = self.right.parts(&self.build).outputs;
+        match self.keeps_unmatched_left() {
+            true => columns.extend(take_all_or_null(outputs, right)?),
+            false => outputs.iter().try_for_each(|column| take(column, right).map(|column| columns.push(column)))?,
         }
         Ok(Batch::new(columns, right.len()))
     }
 
     /// The output of a semi, anti or mark join, given whether each left row has a match.
     fn by_marks(&self, block: &Batch, marks: Column) -> Result<Batch> {
-        let kept = match self.kind {
-            JoinKind::Semi => set_rows(marks.slots())?,
-            JoinKind::Anti => set_rows(&invert_mask(marks.slots())?)?,
-            _ => return Ok(Batch::new([self.left_columns(block, None)?, vec![marks]].concat(), block.len)),
-        };
-        Ok(Batch::new(self.left_columns(block, Some(&kept[..]).filter(|kept| kept.len() < block.len))?, kept.len()))
+        let kept = Selection::new(match self.kind {
+            JoinKind::Semi => marks.slots().clone(),
+            JoinKind::Anti => invert_mask(marks.slots())?,
+            _ => return Ok(Batch::new([self.left.parts(block).outputs, &[marks]].concat(), block.len)),
+        });
+        Ok(Batch::new(self.left_outputs(block, |column| kept.filter(column))?, kept.count()))
     }
 }
 
@@ -118,22 +118,20 @@ impl Step for Prober<'_> {
                 .by_marks(&block, membership.marks(&groups, parts.keys, &parts.operands[0], &mut self.value_finder)?);
         }
         probe.note_matches(&groups);
-        let found = || {
-            vectorized(
-                #[inline(always)]
-                || Buf::collect(groups.iter().map(|&group| u8::from(group != NO_ROW))),
-            )
-        };
+        let found = || present_rows(&groups);
         match probe.kind {
             JoinKind::RightSemi | JoinKind::RightAnti => Ok(Batch::default()),
             JoinKind::Semi | JoinKind::Anti | JoinKind::Mark { .. } => {
                 probe.by_marks(&block, Column::new(DType::Bool, found()?))
             }
-            JoinKind::Left | JoinKind::Full | JoinKind::Single => probe.assemble(&block, None, &groups),
-            JoinKind::Inner | JoinKind::Right => match set_rows(&found()?)? {
-                all if all.len() == block.len => probe.assemble(&block, None, &groups),
-                rows => probe.assemble(&block, Some(&rows), &gather(&groups, &rows)?),
-            },
+            JoinKind::Left | JoinKind::Full | JoinKind::Single => {
+                probe.assemble(&block, |all| Ok(all.clone()), &groups)
+            }
+            JoinKind::Inner | JoinKind::Right => {
+                let kept = Selection::new(found()?.into());
+                let right = kept.filter(&Column::new(DType::U32, groups))?;
+                probe.assemble(&block, |column| kept.filter(column), right.values())
+            }
         }
     }
 
@@ -150,10 +148,12 @@ impl Step for Prober<'_> {
         probe.note_matches(&pairs.right);
         let output = match probe.kind {
             JoinKind::RightSemi | JoinKind::RightAnti => Batch::default(),
-            JoinKind::Inner | JoinKind::Right => probe.assemble(&listing.block, Some(&pairs.left), &pairs.right)?,
+            JoinKind::Inner | JoinKind::Right => {
+                probe.assemble(&listing.block, |column| take(column, &pairs.left), &pairs.right)?
+            }
             JoinKind::Left | JoinKind::Full | JoinKind::Single => {
                 let pairs = listing.with_unmatched(pairs, probe.kind == JoinKind::Single)?;
-                probe.assemble(&listing.block, Some(&pairs.left), &pairs.right)?
+                probe.assemble(&listing.block, |column| take(column, &pairs.left), &pairs.right)?
             }
             JoinKind::Semi | JoinKind::Anti | JoinKind::Mark { .. } => {
                 listing.mark(&pairs, marks.as_ref());

@@ -1,13 +1,15 @@
 //! `like` and `ilike`. A pattern is cut at each `%` into a prefix, a suffix and pieces that are found in order.
 
 use memchr::memmem::Finder;
+use pilaster_compute::search::rule_out_missing;
+use pilaster_compute::select::set_rows;
 use pilaster_data::function::{Argument, Arguments, BoundScalar};
 use pilaster_data::{Buf, Column, DType, Result, View, bail};
 
 use super::build::write_lower;
 use super::{TEXTS, characters, starts_char};
 use crate::binding::{Properties, bound, constant_text, functions, signature, text_literal};
-use crate::kernel::{check_if_long, rows, texts, unary};
+use crate::kernel::{check_if_long, finish, map, rows, texts, unary};
 
 functions! {
     "like" ("text", "pattern", "escape?") ["like_escape"]
@@ -138,10 +140,15 @@ impl Pattern {
         if known == shortest && self.suffix.is_some() {
             return unary(call, &DType::Bool, move |view| u8::from(may_match(view)));
         }
-        let (text, row_mask) = (call.columns[0].text(), crate::kernel::row_mask(call.columns[0]));
-        rows(call, &DType::Bool, |row| {
-            Ok(u8::from(may_match(text.views[row & row_mask]) && self.matches(text.get(row & row_mask))?))
-        })
+        let text = call.columns[0].text();
+        let mut matched = map(text.views, move |view| u8::from(may_match(view)))?;
+        if let Some(needle) = self.middle.iter().map(|(_, finder)| finder.needle()).find(|needle| needle.len() > 1) {
+            rule_out_missing(text, needle, &mut matched);
+        }
+        for &row in set_rows(&matched)?.iter() {
+            matched[row as usize] = self.matches(text.get(row as usize))?.into();
+        }
+        finish(call, &DType::Bool, matched)
     }
 
     fn matches_folded(&self, text: &[u8], lower: &mut Buf<u8>) -> Result<bool> {
