@@ -38,8 +38,14 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     let _ = (items, index);
 }
 
-/// Copies to memory that will not be read again soon, without first loading it into the cache.
-pub fn copy_past_cache(source: &[u8], target: &mut [u8]) {
+/// Copies into a part of `whole` bytes that are being filled. If those would push themselves out of the cache, they are
+/// written without first being loaded into it.
+pub fn copy_bytes(source: &[u8], target: &mut [u8], whole: usize) {
+    const CACHED_BYTES: usize = 4 << 20;
+    if whole > CACHED_BYTES { copy_past_cache(source, target) } else { target.copy_from_slice(source) }
+}
+
+fn copy_past_cache(source: &[u8], target: &mut [u8]) {
     #[cfg(target_arch = "x86_64")]
     {
         use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use pilaster_compute::select::fill_slots;
+use pilaster_compute::simd::copy_bytes;
 use pilaster_data::memory::{Budget, CancelToken, Scope};
 use pilaster_data::{BLOCK_ROWS, Buffer, Result, error};
 use pilaster_exec::JobOptions;
@@ -61,7 +62,8 @@ impl Session {
 
     /// A copy within the budget, aligned for any type.
     pub fn copy_in(&self, bytes: &[u8]) -> Result<Buffer> {
-        self.scope(CancelToken::default()).enter(|| fill_slots(bytes.len(), |copy| copy.copy_from_slice(bytes)))
+        self.scope(CancelToken::default())
+            .enter(|| fill_slots(bytes.len(), |copy| copy_bytes(bytes, copy, bytes.len())))
     }
 
     /// Copies a piece of a buffer, within the budget. `expected` is the buffer's final size, or 0.

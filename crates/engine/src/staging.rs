@@ -55,7 +55,7 @@ impl Staging {
         for (mut head, tail) in state.heads.drain(..).zip(&mut tails).filter(|(head, _)| head.len > 0) {
             head.append(tail)?;
             head.words.trim();
-            *tail = Buffer::from(head.words).slice(0..head.len);
+            *tail = Buffer::from_words(head.words, head.len);
         }
         Ok(state.whole.insert(tails).clone())
     }

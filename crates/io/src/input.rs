@@ -108,7 +108,7 @@ impl Input {
         let len = (range.end - range.start) as usize;
         let mut words = Buf::<u128>::for_overwrite(len.div_ceil(16))?;
         self.read_at(range.start, &mut bytemuck::cast_slice_mut(&mut words)[..len])?;
-        Ok(Buffer::from(words).slice(0..len))
+        Ok(Buffer::from_words(words, len))
     }
 
     /// The bytes in order.

@@ -5,10 +5,7 @@ use pilaster_data::{Buf, Buffer, Result, View};
 use super::Piece;
 use super::heap::HeapMerger;
 use crate::select::{gather_into, widen_codes};
-use crate::simd::copy_past_cache;
-
-/// A larger column would push itself out of the cache while it is written.
-const CACHED_BYTES: usize = 4 << 20;
+use crate::simd::copy_bytes;
 
 /// Bytes that may be written through a shared reference.
 #[derive(Default)]
@@ -105,8 +102,8 @@ impl Target {
         }
         // SAFETY: as above.
         let target = unsafe { self.slots.range(start * self.width, len * self.width) };
-        if piece.width == self.width && self.capacity * self.width > CACHED_BYTES {
-            copy_past_cache(&piece.slots, target);
+        if piece.width == self.width {
+            copy_bytes(&piece.slots, target, self.capacity * self.width);
             return Ok(());
         }
         copy_slots(&piece.slots, piece.width, target, self.width, heap)

@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use pilaster_data::{Buf, Column, DType, Heap, Native, Result, Span, with_native};
 
 pub use sort::{counting_sort, sort_rows};
-pub use words::{leading_words, may_reach, ranked};
+pub use words::{leading_words, may_reach, ranked, words_after};
 
 /// A column to order rows by.
 #[derive(Clone, Debug)]

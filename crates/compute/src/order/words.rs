@@ -26,11 +26,11 @@ fn word<T: Native>(value: T) -> u64 {
 }
 
 #[inline(always)]
-fn text_word(text: &Text, row: usize, depth: usize) -> u64 {
+fn text_word(text: &Text, row: usize, skipped: usize) -> u64 {
     let view = text.views[row];
-    let rest = view.len().saturating_sub(depth * TEXT_BYTES);
+    let rest = view.len().saturating_sub(skipped);
     let bytes = if view.is_inline() {
-        (view.0 >> 32).checked_shr((depth * TEXT_BYTES * 8) as u32).unwrap_or(0) as u64
+        (view.0 >> 32).checked_shr((skipped * 8) as u32).unwrap_or(0) as u64
     } else {
         let all = text.get(row);
         // A short tail is read as the value's last eight bytes, and shifted down.
@@ -55,7 +55,7 @@ fn words(column: &Column, depth: usize) -> Result<Option<Buf<u64>>> {
         None if column.dtype().is_bytes() => {
             let column = decode(column)?;
             let text = column.text();
-            Buf::collect((0..column.len()).map(|row| text_word(&text, row, depth)))?
+            Buf::collect((0..column.len()).map(|row| text_word(&text, row, depth * TEXT_BYTES)))?
         }
         None => return Ok(None),
     }))
@@ -63,8 +63,22 @@ fn words(column: &Column, depth: usize) -> Result<Option<Buf<u64>>> {
 
 /// For each row a word such that a smaller word means an earlier row, in any block of this type. Equal words say nothing.
 pub fn leading_words(key: &OrderKey) -> Result<Buf<u64>> {
+    words_after(key, &[])
+}
+
+/// As [`leading_words`], telling apart text that starts with `prefix` by what follows it.
+pub fn words_after(key: &OrderKey, prefix: &[u8]) -> Result<Buf<u64>> {
     let column = &key.column;
     let mut words = match column.dtype() {
+        _ if !prefix.is_empty() => {
+            let column = decode(column)?;
+            let text = column.text();
+            Buf::collect((0..column.len()).map(|row| match text.get(row) {
+                value if value.starts_with(prefix) => text_word(&text, row, prefix.len()),
+                value if value < prefix => 0,
+                _ => u64::MAX,
+            }))?
+        }
         DType::Decimal { precision: 19.., .. } => {
             let clamped = |&value: &i128| word(value.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
             Buf::collect(column.values::<i128>().iter().map(clamped))?

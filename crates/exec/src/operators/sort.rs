@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use pilaster_compute::order::{OrderKey, compare_rows, leading_words, ranked, sorted_rows};
+use pilaster_compute::order::{OrderKey, compare_rows, ranked, sorted_rows, words_after};
 use pilaster_compute::select::{take, take_batch};
-use pilaster_data::{Batch, Buf, Result};
+use pilaster_data::{Batch, Buf, Column, Result};
 use pilaster_plan::{Plan, SortKey};
 
 use super::collect::collect;
@@ -108,6 +108,8 @@ pub struct Splitters {
     /// One fewer than the ranges, which are a power of two.
     rows: Buf<u32>,
     words: Buf<u64>,
+    /// What all of them start with, if the first key is text. Words would otherwise be spent on it.
+    prefix: Vec<u8>,
 }
 
 impl Splitters {
@@ -123,13 +125,15 @@ impl Splitters {
         let sampled: Vec<OrderKey> = keys.iter().map(|key| of_rows(key, &sample)).collect::<Result<_>>()?;
         let sorted = sorted_rows(&sampled, count)?;
         let rows = Buf::collect((1..ranges).map(|range| sample[sorted[range * SAMPLES_A_RANGE] as usize]))?;
-        let words = leading_words(&of_rows(&keys[0], &rows)?)?;
-        Ok(Splitters { keys, rows, words })
+        let first_key = of_rows(&keys[0], &rows)?;
+        let prefix = shared_prefix(&first_key.column);
+        Ok(Splitters { words: words_after(&first_key, &prefix)?, keys, rows, prefix })
     }
 
     pub fn ranges_of(&self, rows: std::ops::Range<usize>) -> Result<Buf<u32>> {
         const TOGETHER: usize = 8;
-        let words = leading_words(&OrderKey { column: self.keys[0].column.slice(rows.clone()), ..self.keys[0] })?;
+        let words =
+            words_after(&OrderKey { column: self.keys[0].column.slice(rows.clone()), ..self.keys[0] }, &self.prefix)?;
         let mut ranges = Buf::filled(rows.len(), 0_u32)?;
         let splitters = &self.words[..];
         // Several branch-free searches advance together, which hides the latency of each one's loads.
@@ -158,4 +162,14 @@ impl Splitters {
         }
         Ok(ranges)
     }
+}
+
+/// Empty unless the column is text.
+fn shared_prefix(column: &Column) -> Vec<u8> {
+    const LONGEST: usize = 256;
+    let values = (0..column.len())
+        .filter(|&row| column.dtype().is_bytes() && column.is_valid(row))
+        .map(|row| column.bytes_at(row));
+    let shared = values.reduce(|shared, value| &shared[..shared.iter().zip(value).take_while(|(a, b)| a == b).count()]);
+    shared.unwrap_or_default().iter().copied().take(LONGEST).collect()
 }

@@ -8,7 +8,6 @@ mod files;
 mod from;
 mod literal;
 mod naming;
-#[path = "../pgq/mod.rs"]
 pub mod pgq;
 mod planner;
 mod query;

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use pilaster_compute::simd::{prefetch, vectorized};
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x16};
+use pilaster_compute::simd::{level, prefetch};
 use pilaster_data::function::{Argument, Arguments, BoundScalar};
 use pilaster_data::{Buf, Column, DType, Heap, Result, Span, bail};
 
@@ -52,56 +54,95 @@ fn bind(arguments: &[Argument], metric: Metric) -> Result<BoundScalar> {
     }
 }
 
-/// Enough separate sums to fill the vector units, since float addition is never reordered for us.
-const LANES: usize = 32;
+const LANES: usize = 16;
+/// How many floats ahead memory is asked for, since the end of each row stalls the loads.
 const AHEAD: usize = 1024;
 
+/// Adds up `N` terms of each pair of floats. The number of partial sums is fixed, so every CPU gives the same result.
 #[inline(always)]
-fn sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+fn sums<S: Simd, const N: usize>(
+    simd: S,
+    a: &[f32],
+    b: &[f32],
+    terms: impl Fn(f32x16<S>, f32x16<S>) -> [f32x16<S>; N],
+) -> [f32; N] {
     let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
+    let mut totals = [f32x16::splat(simd, 0.0); N];
+    let padded = |rest: &[f32]| -> [f32; LANES] { std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(0.0)) };
+    if !a_rest.is_empty() {
+        totals = terms(f32x16::from_slice(simd, &padded(a_rest)), f32x16::from_slice(simd, &padded(b_rest)));
+    }
     for (a, b) in a_runs.iter().zip(b_runs) {
-        // The end of each row stalls the loads, so later rows are asked for ahead of time.
         prefetch(a, AHEAD);
-        prefetch(a, AHEAD + LANES / 2);
-        for lane in 0..LANES {
-            sums[lane] += term(a[lane], b[lane]);
+        let terms = terms(f32x16::from_slice(simd, a), f32x16::from_slice(simd, b));
+        for at in 0..N {
+            totals[at] += terms[at];
         }
     }
-    let eight: [f32; 8] =
-        std::array::from_fn(|lane| (sums[lane] + sums[lane + 8]) + (sums[lane + 16] + sums[lane + 24]));
-    a_rest.iter().zip(b_rest).fold(eight.iter().sum(), |total, (&a, &b)| total + term(a, b))
+    let mut results = [0.0; N];
+    for at in 0..N {
+        let lanes: [f32; LANES] = totals[at].into();
+        let four: [f32; 4] =
+            std::array::from_fn(|lane| (lanes[lane] + lanes[lane + 8]) + (lanes[lane + 4] + lanes[lane + 12]));
+        results[at] = (four[0] + four[2]) + (four[1] + four[3]);
+    }
+    results
 }
 
 fn vectors(call: &Arguments, size: usize, metric: Metric) -> Result<Column> {
+    let mut scores = Buf::<f32>::for_overwrite(call.len)?;
+    dispatch!(level(), simd => score(simd, call, size, metric, &mut scores));
+    Ok(Column::new(DType::F32, scores))
+}
+
+#[inline(always)]
+fn score<S: Simd>(simd: S, call: &Arguments, size: usize, metric: Metric, scores: &mut [f32]) {
     // Every metric is symmetric, so a constant goes second and its length is measured once.
     let swap = usize::from(call.columns[0].len() == 1);
     let (left, right) = (call.columns[swap], call.columns[1 - swap]);
     let (left_floats, right_floats) = (left.values::<f32>(), right.values::<f32>());
     let (left_mask, right_mask) = (row_mask(left), row_mask(right));
-    let mut scores = Buf::<f32>::for_overwrite(call.len)?;
-    vectorized(
-        #[inline(always)]
-        || {
-            let mut b_squared = 0.0;
-            for (row, score) in scores.iter_mut().enumerate() {
-                let a = &left_floats[(row & left_mask) * size..][..size];
-                let b = &right_floats[(row & right_mask) * size..][..size];
-                *score = match metric {
-                    Metric::Dot => sum(a, b, |a, b| a * b),
-                    Metric::Euclidean => sum(a, b, |a, b| (a - b) * (a - b)).sqrt(),
-                    Metric::Cosine | Metric::CosineDistance => {
-                        if row & right_mask == row {
-                            b_squared = sum(b, b, |b, _| b * b);
-                        }
-                        let (dot, a_squared) = (sum(a, b, |a, b| a * b), sum(a, a, |a, _| a * a));
-                        metric.of_angle(dot.into(), a_squared.into(), b_squared.into()) as f32
-                    }
-                };
+    let mut b_squared = 0.0;
+    for (row, score) in scores.iter_mut().enumerate() {
+        let a = &left_floats[(row & left_mask) * size..][..size];
+        let b = &right_floats[(row & right_mask) * size..][..size];
+        *score = match metric {
+            Metric::Dot => sums(
+                simd,
+                a,
+                b,
+                #[inline(always)]
+                |a, b| [a * b],
+            )[0],
+            Metric::Euclidean => sums(
+                simd,
+                a,
+                b,
+                #[inline(always)]
+                |a, b| [(a - b) * (a - b)],
+            )[0]
+            .sqrt(),
+            Metric::Cosine | Metric::CosineDistance => {
+                if row & right_mask == row {
+                    [b_squared] = sums(
+                        simd,
+                        b,
+                        b,
+                        #[inline(always)]
+                        |b, _| [b * b],
+                    );
+                }
+                let [dot, a_squared] = sums(
+                    simd,
+                    a,
+                    b,
+                    #[inline(always)]
+                    |a, b| [a * b, a * a],
+                );
+                metric.of_angle(dot.into(), a_squared.into(), b_squared.into()) as f32
             }
-        },
-    );
-    Ok(Column::new(DType::F32, scores))
+        };
+    }
 }
 
 fn lists(call: &Arguments, metric: Metric) -> Result<Column> {

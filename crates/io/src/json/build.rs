@@ -340,7 +340,7 @@ impl<'p> Node<'p> {
             }
             _ => Heap::None,
         };
-        let slots = Buffer::from(self.slots).slice(0..rows * dtype.width());
+        let slots = Buffer::from_words(self.slots, rows * dtype.width());
         let validity = self.validity.contains(&0).then(|| self.validity.into());
         Ok(Column::from_parts(dtype.clone(), dtype.width(), slots, heap).with_validity(validity))
     }
