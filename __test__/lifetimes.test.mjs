@@ -73,15 +73,21 @@ test('dropped tables are collected before memory is said to run out', () =>
 test('dropped Contexts end their threads', { skip: process.platform !== 'linux' }, () =>
   runsQuietly(
     async ({ Context, assert }) => {
-      const { readdirSync } = await import('node:fs');
+      const { readdirSync, readFileSync } = await import('node:fs');
       const { setTimeout } = await import('node:timers/promises');
-      const threads = () => readdirSync('/proc/self/task').length;
+      const isEngine = (task) => {
+        try {
+          return readFileSync(`/proc/self/task/${task}/comm`, 'utf8') === 'pilaster-engine\n';
+        } catch {
+          return false; // It has ended since it was listed.
+        }
+      };
+      const threads = () => readdirSync('/proc/self/task').filter(isEngine).length;
       const kept = new Context().table({ n: [1] });
-      const before = threads();
+      assert.equal(threads(), 1);
       for (let made = 0; made < 1000; made++) assert.equal(new Context().table({ n: [made] }).sum('n'), made);
-      assert.ok(threads() < before + 500);
-      const pool = (await import('node:os')).availableParallelism();
-      while (threads() > before + pool + 2) await setTimeout(10, globalThis.gc());
+      assert.ok(threads() < 500);
+      while (threads() > 1) await setTimeout(10, globalThis.gc());
       assert.equal(kept.sum('n'), 1);
     },
     ['--expose-gc'],

@@ -93,7 +93,13 @@ describe('fairness and cancellation', () => {
       assert.equal(await table.maxAsync('n'), 499_999);
       controller.abort();
       await assert.rejects(long, { name: 'AbortError' });
-      const isRunning = (thread) => /\(pilaster.*\) R/.test(readFileSync(`/proc/self/task/${thread}/stat`, 'utf8'));
+      const isRunning = (thread) => {
+        try {
+          return /\(pilaster.*\) R/.test(readFileSync(`/proc/self/task/${thread}/stat`, 'utf8'));
+        } catch {
+          return false;
+        }
+      };
       while (readdirSync('/proc/self/task').some(isRunning)) await setTimeout(10);
       assert.equal(await table.countAsync(), 500_000);
       await engine.close();

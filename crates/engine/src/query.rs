@@ -27,7 +27,7 @@ pub(crate) struct Query {
 impl Query {
     /// Its SQL has no catalog yet.
     pub fn parse(run: &Run, steps: fluent::Query, inputs: Vec<Resource>, bytes: Option<Buffer>) -> Result<Query> {
-        let select = |sql: &Sql| Select::parse(&sql.text, fluent::params(run.library(), &sql.params)?);
+        let select = |sql: &Sql| Select::parse(run, &sql.text, fluent::params(run.library(), &sql.params)?);
         let selects = steps.selects().map(select).collect::<Result<_>>()?;
         Ok(Query { steps, inputs, bytes, selects, catalog: Snapshot::default() })
     }

@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use crate::catalog::Catalog;
 use crate::run::Run;
+use crate::statement::Parsed;
 use crate::{Control, Reply, Request, Staging, actions};
 
 #[derive(Deserialize)]
@@ -30,6 +31,7 @@ pub struct Session {
     pub(crate) allow_files: Vec<PathBuf>,
     pub(crate) optimize: bool,
     pub(crate) catalog: Catalog,
+    pub(crate) parsed: Parsed,
     budget: Arc<Budget>,
     threads: usize,
     block_rows: usize,
@@ -46,6 +48,7 @@ impl Session {
             allow_files: allow_files.map_err(|cause| error!(Io, "allowFiles: {cause}"))?,
             optimize: settings.optimize,
             catalog: Catalog::default(),
+            parsed: Parsed::default(),
             budget: Arc::new(Budget::new(settings.memory_limit.unwrap_or(usize::MAX))),
             threads: settings.threads.map_or(cores, |threads| threads.min(cores.max(64))),
             block_rows: settings.block_rows.map_or(BLOCK_ROWS, |rows| rows.min(BLOCK_ROWS)),

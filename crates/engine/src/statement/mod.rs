@@ -2,6 +2,9 @@
 
 mod apply;
 mod names;
+mod parsed;
+
+use std::sync::Arc;
 
 use pilaster_data::{Result, Table, bail};
 use pilaster_frontend::Params;
@@ -12,6 +15,7 @@ use pilaster_plan::builder::Relation;
 use crate::catalog::{Contents, Intent, Snapshot};
 use crate::run::Run;
 use names::Names;
+pub(crate) use parsed::Parsed;
 
 /// The names that a statement makes, changes or drops.
 fn targets(statement: &Statement) -> &[String] {
@@ -44,7 +48,7 @@ fn intent(script: &Script) -> Intent<'_> {
 pub(crate) async fn execute(run: &Run, text: &str, params: &Params) -> Result<Option<Table>> {
     /// So many small statements leave the engine thread to other requests.
     const LONG_SCRIPT: usize = 8;
-    let script = Script::parse(text)?;
+    let script = run.session.parsed.get(text)?;
     script.check_params(params)?;
     let catalog = &run.session.catalog;
     let writing = script.statements.iter().rposition(|statement| !targets(statement).is_empty()).map_or(0, |at| at + 1);
@@ -81,13 +85,13 @@ pub(crate) async fn register(run: &Run, name: &str, contents: Contents) -> Resul
 
 /// The one SELECT of a lazy query.
 pub(crate) struct Select {
-    script: Script,
+    script: Arc<Script>,
     params: Params,
 }
 
 impl Select {
-    pub fn parse(text: &str, params: Params) -> Result<Select> {
-        let script = Script::parse(text)?;
+    pub fn parse(run: &Run, text: &str, params: Params) -> Result<Select> {
+        let script = run.session.parsed.get(text)?;
         if !matches!(script.statements[..], [Statement::Query(_)]) {
             bail!(Syntax, "sql() takes exactly one SELECT; use execute() for other statements");
         }

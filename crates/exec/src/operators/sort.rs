@@ -76,7 +76,10 @@ pub async fn sort<'a>(job: &Job, stream: Stream<'_>, keys: &[SortKey], limit: us
     let run_rows = run_rows(job);
     if rows.len <= 2 * run_rows || keys.is_empty() {
         let sorted = job.map(1, |_| sorted_rows(&order.keys(&rows), rows.len)).await?.remove(0);
-        let morsels = Morsels::ranges(job, rows.len.min(limit), move |range| take_batch(&rows, &sorted[range]));
+        let morsels = match sorted.is_sorted() {
+            true => Morsels::of(job, rows.slice(0..rows.len.min(limit))),
+            false => Morsels::ranges(job, rows.len.min(limit), move |range| take_batch(&rows, &sorted[range])),
+        };
         return Ok(Stream::new(morsels, columns));
     }
     let splitters =

@@ -181,6 +181,10 @@ impl Aggregation {
         }
         let groups = states[0].groups()?;
         let states = Mutex::new(states.remove(0));
+        // States are only ever collected, which shares one piece but would copy several.
+        if matches!(self.shape.gives, Form::States) && groups.len() <= 4 * piece {
+            return Ok(Morsels::computed(groups.len().min(1), move |_| states.lock().give(&groups)));
+        }
         Ok(Morsels::ranges(&self.job, groups.len(), move |range| states.lock().give(&groups[range])))
     }
 
