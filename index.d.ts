@@ -433,25 +433,33 @@ declare abstract class ExprFunctions {
 }
 
 /** The calls that never block. Code written against these runs wherever the rows are kept. */
-export interface AsyncTable<R extends object = Row> {
-    readonly columnNames: string[];
-    filter(condition: Expression, params?: Params): AsyncTable<R>;
-    groupBy(keys: Expression | readonly Expression[]): {
+export declare abstract class AsyncTable<R extends object = Row> {
+    #private;
+    abstract readonly columnNames: string[];
+    abstract filter(condition: Expression, params?: Params): AsyncTable<R>;
+    abstract groupBy(keys: Expression | readonly Expression[]): {
         aggAsync(spec: Spec, params?: Params, options?: AsyncOptions): Promise<Table>;
     };
-    collectAsync(options?: AsyncOptions): Promise<AsyncTable<R>>;
-    deriveAsync(name: string, value: Expression, params?: Params, options?: AsyncOptions): Promise<AsyncTable>;
-    topAsync(k: number, by: Key<R> | readonly Key<R>[], options?: TopOptions & AsyncOptions): Promise<Table<R>>;
-    aggAsync<S extends Spec>(spec: S, params?: Params, options?: AsyncOptions): Promise<Totals<S>>;
-    sumAsync(value: Key<R>, params?: Params, options?: AsyncOptions): Promise<number | null>;
-    meanAsync(value: Key<R>, params?: Params, options?: AsyncOptions): Promise<number | null>;
-    minAsync(value: Key<R>, params?: Params, options?: AsyncOptions): Promise<unknown>;
-    maxAsync(value: Key<R>, params?: Params, options?: AsyncOptions): Promise<unknown>;
-    countAsync(value?: Key<R>, params?: Params, options?: AsyncOptions): Promise<number>;
-    toRowsAsync(limit?: number, options?: AsyncOptions): Promise<R[]>;
-    toColumnsAsync(options?: AsyncOptions): Promise<Record<Name<R>, ColumnValues>>;
+    abstract collectAsync(options?: AsyncOptions): Promise<AsyncTable<R>>;
+    abstract deriveAsync(name: string, value: Expression, params?: Params, options?: AsyncOptions): Promise<AsyncTable>;
+    abstract topAsync(k: number, by: Key<R> | readonly Key<R>[], options?: TopOptions & AsyncOptions): Promise<Table<R>>;
+    abstract dispose(): void | Promise<void>;
+    /** The first `limit` rows, or all, as plain objects. */
+    toRowsAsync(limit?: number, options?: ValueForms & AsyncOptions): Promise<R[]>;
+    toRowsAsync(options: ValueForms & AsyncOptions): Promise<R[]>;
+    toColumnsAsync(options?: ValueForms & AsyncOptions): Promise<Record<Name<R>, ColumnValues>>;
+    /** Totals over all rows, as a plain object. */
+    aggAsync<S extends Spec>(spec: S, params?: Params, options?: ValueForms & AsyncOptions): Promise<Totals<S>>;
+    aggAsync(aggregates: Expression | readonly Expression[], params?: Params, options?: ValueForms & AsyncOptions): Promise<Row>;
+    aggAsync(...aggregates: Expression[]): Promise<Row>;
+    sumAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
+    meanAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
+    minAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
+    maxAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
+    countAsync(value?: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<number>;
+    /** Arrow IPC bytes, in the stream framing unless `file` is set. */
     toArrowAsync(options?: ArrowWriteOptions & AsyncOptions): Promise<Uint8Array>;
-    dispose(): void | Promise<void>;
+    toCsvAsync(options?: CsvWriteOptions & AsyncOptions): Promise<string>;
 }
 
 export type Contents = string | ArrayBuffer | ArrayBufferView;
@@ -705,7 +713,7 @@ export interface GroupOptions {
     ordered?: boolean;
 }
 /** An immutable recipe for rows. Nothing is read or computed until a call asks for a result. */
-export declare class Query<R extends object = Row> implements AsyncTable<R> {
+export declare class Query<R extends object = Row> extends AsyncTable<R> {
     #private;
     get columnNames(): string[];
     /** For a scan of text files, this reads them through, since every row has a say in the types. */
@@ -764,17 +772,11 @@ export declare class Query<R extends object = Row> implements AsyncTable<R> {
     /** The first `limit` rows, or all, as plain objects. */
     toRows(limit?: number, options?: ValueForms & SyncOptions): R[];
     toRows(options: ValueForms & SyncOptions): R[];
-    toRowsAsync(limit?: number, options?: ValueForms & AsyncOptions): Promise<R[]>;
-    toRowsAsync(options: ValueForms & AsyncOptions): Promise<R[]>;
     /** Copies of the columns: a typed array for numbers without nulls, else a plain array. */
     toColumns(options?: ValueForms & SyncOptions): Record<Name<R>, ColumnValues>;
-    toColumnsAsync(options?: ValueForms & AsyncOptions): Promise<Record<Name<R>, ColumnValues>>;
     /** Totals over all rows, as a plain object. */
     agg<S extends Spec>(spec: S, params?: Params, options?: ValueForms & SyncOptions): Totals<S>;
     agg(...aggregates: (Expression | readonly Expression[])[]): Row;
-    aggAsync<S extends Spec>(spec: S, params?: Params, options?: ValueForms & AsyncOptions): Promise<Totals<S>>;
-    aggAsync(aggregates: Expression | readonly Expression[], params?: Params, options?: ValueForms & AsyncOptions): Promise<Row>;
-    aggAsync(...aggregates: Expression[]): Promise<Row>;
     /** Null for no values. Integers follow the `int64` rule, so a sum past 2^53 is a bigint. */
     sum<T = number>(value: Key<R>, params?: Params, options?: ValueForms & SyncOptions): T | null;
     mean<T = number>(value: Key<R>, params?: Params, options?: ValueForms & SyncOptions): T | null;
@@ -782,16 +784,9 @@ export declare class Query<R extends object = Row> implements AsyncTable<R> {
     max<T = number>(value: Key<R>, params?: Params, options?: ValueForms & SyncOptions): T | null;
     /** All rows, the rows where a condition holds, or the values that are not null. */
     count(value?: Key<R>, params?: Params, options?: ValueForms & SyncOptions): number;
-    sumAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
-    meanAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
-    minAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
-    maxAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
-    countAsync(value?: Key<R>, params?: Params, options?: AsyncOptions & ValueForms): Promise<number>;
     /** Arrow IPC bytes, in the stream framing unless `file` is set. */
     toArrow(options?: ArrowWriteOptions & SyncOptions): Uint8Array;
-    toArrowAsync(options?: ArrowWriteOptions & AsyncOptions): Promise<Uint8Array>;
     toCsv(options?: CsvWriteOptions & SyncOptions): string;
-    toCsvAsync(options?: CsvWriteOptions & AsyncOptions): Promise<string>;
     /** Does nothing, since a Query owns no memory. It lets the same code take a Table or a Query. */
     dispose(): void;
     [Symbol.dispose](): void;
@@ -895,7 +890,7 @@ export interface SplitGroupBy<Keys extends object = Row> {
     aggAsync(...aggregates: Expression[]): Promise<Table>;
 }
 /** Rows that are spread over the workers of a SplitEngine, or a lazy view of them. Results equal a Table's. */
-export declare class SplitTable<R extends object = Row> implements AsyncTable<R> {
+export declare class SplitTable<R extends object = Row> extends AsyncTable<R> {
     #private;
     /** The rows that the workers hold, whatever a view does with them. */
     get length(): number;
@@ -924,21 +919,6 @@ export declare class SplitTable<R extends object = Row> implements AsyncTable<R>
     vectorSearchAsync(column: Name<R>, query: Vector, options?: SearchOptions & {
         metric?: Metric;
     }): Promise<Row[]>;
-    /** The first `limit` rows, or all, as plain objects in table order. */
-    toRowsAsync(limit?: number, options?: ValueForms & AsyncOptions): Promise<R[]>;
-    toRowsAsync(options: ValueForms & AsyncOptions): Promise<R[]>;
-    toColumnsAsync(options?: ValueForms & AsyncOptions): Promise<Record<Name<R>, ColumnValues>>;
-    /** Arrow IPC bytes, in the stream framing unless `file` is set. */
-    toArrowAsync(given?: ArrowWriteOptions & AsyncOptions): Promise<Uint8Array>;
-    /** Totals over all rows, as a plain object. */
-    aggAsync<S extends Spec>(spec: S, params?: Params, options?: ValueForms & AsyncOptions): Promise<Totals<S>>;
-    aggAsync(aggregates: Expression | readonly Expression[], params?: Params, options?: ValueForms & AsyncOptions): Promise<Row>;
-    aggAsync(...aggregates: Expression[]): Promise<Row>;
-    sumAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
-    meanAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
-    minAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
-    maxAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null>;
-    countAsync(value?: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<number>;
     /** Frees the rows on every worker. A view owns none, so for it this does nothing. */
     dispose(): Promise<void>;
     [Symbol.asyncDispose](): Promise<void>;

@@ -62,6 +62,7 @@ const CALLS = {
   noRows: async (t) => [await t.toRowsAsync(0), await t.filter('false').toColumnsAsync()],
   columns: (t) => t.select('id', 'region', 'price').toColumnsAsync(),
   arrow: async (t) => ctx.fromArrow(await t.filter('qty == 3').toArrowAsync({ file: true })).toRows(),
+  csv: (t) => t.filter('qty == 3').toCsvAsync(),
   totals: (t) => t.aggAsync({ ...PLAIN, ...HOLISTIC }),
   totalsOfNothing: (t) => t.filter('id < 0').aggAsync({ ...PLAIN, ...HOLISTIC }),
   totalsOfOneBlock: (t) => t.filter(col('id').between(4100, 4200)).aggAsync({ ...PLAIN, ...HOLISTIC }),

@@ -1,4 +1,5 @@
 import { asCount, asFlag, asList, asOptions, asString, isRecord, misuse } from './arguments.js';
+import { formsOf } from './async-table.js';
 import { bytesOf, type Contents, type ContentStream, gather } from './contents.js';
 import { ASYNC_OPTIONS, checkSignal, Engine, SYNC_OPTIONS } from './engine.js';
 import type { ArrowWriteOptions, CsvOptions, CsvWriteOptions, JsonOptions, JsonWriteOptions } from './files.js';
@@ -6,7 +7,7 @@ import type { ParquetWriteOptions, Path, Paths, ReadOptions } from './files.js';
 import { asPath, bytesNode, filesNode, splitOptions } from './files.js';
 import { wireSqlParams } from './literal.js';
 import type { Reply } from './platform.js';
-import { formsOf, Query } from './query.js';
+import { Query } from './query.js';
 import { Table } from './table.js';
 import type {
   AsyncOptions,

@@ -1,13 +1,13 @@
 // Lazy queries: the verbs that build them, and the calls that run them.
 
-import { asChoice, asCount, asFlag, asList, asNames, asOptions, asString, isRecord, misuse } from './arguments.js';
-import type { AsyncTable } from './async-table.js';
+import { asCount, asFlag, asList, asNames, asOptions, asString, isRecord, misuse } from './arguments.js';
+import { AsyncTable, FORM_OPTIONS, formsOf, limitStep, textOf, totalsStep } from './async-table.js';
 import { ASYNC_OPTIONS, type Engine, releaseWhenCollected, SYNC_OPTIONS } from './engine.js';
 import { type Expr, type Expression, isExpression, type SortOptions, sortKeys, tokensOf } from './expr.js';
 import { type ArrowWriteOptions, type CsvWriteOptions, splitOptions } from './files.js';
 import { GroupBy } from './group-by.js';
 import { wireParams } from './literal.js';
-import { addon, decodeText, INSPECT } from './platform.js';
+import { addon, INSPECT, type Reply } from './platform.js';
 import type { Table } from './table.js';
 import type {
   AsyncOptions,
@@ -20,7 +20,7 @@ import type {
   SyncOptions,
   ValueForms,
 } from './types.js';
-import { finish, finishAsync, type Work } from './values/pace.js';
+import { finish, type Work } from './values/pace.js';
 import { Reader } from './values/reader.js';
 import {
   aggregatesOf,
@@ -51,26 +51,17 @@ export interface GroupOptions {
   ordered?: boolean;
 }
 
-const FORM_OPTIONS = ['int64', 'decimal'];
 const SORT_OPTIONS = ['descending', 'nullsFirst'];
 const SYNC_VALUE_OPTIONS = [...FORM_OPTIONS, ...SYNC_OPTIONS];
-const ASYNC_VALUE_OPTIONS = [...FORM_OPTIONS, ...ASYNC_OPTIONS];
-
-/** @internal */
-export function formsOf(options: ValueForms, defaults: ValueForms): ValueForms {
-  return {
-    int64: asChoice(options.int64, 'int64', ['bigint', 'string']) ?? defaults.int64,
-    decimal: asChoice(options.decimal, 'decimal', ['number', 'string']) ?? defaults.decimal,
-  };
-}
 
 /** An immutable recipe for rows. Nothing is read or computed until a call asks for a result. */
-export class Query<R extends object = Row> implements AsyncTable<R> {
+export class Query<R extends object = Row> extends AsyncTable<R> {
   readonly #engine: Engine;
   readonly #node: QueryNode;
 
   /** @internal */
   constructor(engine: Engine, node: QueryNode) {
+    super();
     this.#engine = engine;
     this.#node = node;
   }
@@ -277,22 +268,24 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
     }
   }
 
-  #valuesRequest(options: ValueForms): Request {
-    return { action: { values: formsOf(options, this.#engine.forms) }, query: this.#node };
+  /** @internal */
+  protected get forms(): ValueForms {
+    return this.#engine.forms;
   }
 
-  #values<T>(given: (ValueForms & SyncOptions) | undefined, convert: (reader: Reader) => Work<T>): T {
-    const options = asOptions(given, SYNC_VALUE_OPTIONS);
-    return finish(convert(new Reader(this.#engine.runSync(this.#valuesRequest(options), options))));
+  /** @internal */
+  protected perform(last: Step | undefined, action: Request['action'], options: AsyncOptions): Promise<Reply> {
+    return this.#engine.run({ action, query: this.#node.followedBy(last) }, options);
   }
 
-  async #valuesAsync<T>(
-    given: (ValueForms & AsyncOptions) | undefined,
+  #values<T>(
+    last: Step | undefined,
+    given: (ValueForms & SyncOptions) | undefined,
     convert: (reader: Reader) => Work<T>,
-  ): Promise<T> {
-    const options = asOptions(given, ASYNC_VALUE_OPTIONS);
-    const reader = new Reader(await this.#engine.run(this.#valuesRequest(options), options));
-    return await finishAsync(convert(reader), options.signal);
+  ): T {
+    const options = asOptions(given, SYNC_VALUE_OPTIONS);
+    const request = { action: { values: formsOf(options, this.forms) }, query: this.#node.followedBy(last) };
+    return finish(convert(new Reader(this.#engine.runSync(request, options))));
   }
 
   /** The first `limit` rows, or all, as plain objects. */
@@ -300,59 +293,27 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
   toRows(options: ValueForms & SyncOptions): R[];
   toRows(limit?: number | ValueForms, options?: ValueForms): R[] {
     if (isRecord(limit)) return this.toRows(undefined, limit);
-    return this.#limited(limit).#values(options, (reader) => reader.toRows<R>());
-  }
-
-  toRowsAsync(limit?: number, options?: ValueForms & AsyncOptions): Promise<R[]>;
-  toRowsAsync(options: ValueForms & AsyncOptions): Promise<R[]>;
-  async toRowsAsync(limit?: number | ValueForms, options?: ValueForms): Promise<R[]> {
-    if (isRecord(limit)) return await this.toRowsAsync(undefined, limit);
-    return await this.#limited(limit).#valuesAsync(options, (reader) => reader.toRows<R>());
-  }
-
-  #limited(limit: unknown): Query<R> {
-    return limit === undefined || limit === Infinity ? this : this.head(asCount(limit, 'limit'));
+    return this.#values(limitStep(limit), options, (reader) => reader.toRows<R>());
   }
 
   /** Copies of the columns: a typed array for numbers without nulls, else a plain array. */
   toColumns(options?: ValueForms & SyncOptions): Record<Name<R>, ColumnValues> {
-    return this.#values(options, (reader) => reader.toColumns());
+    return this.#values(undefined, options, (reader) => reader.toColumns());
   }
 
-  toColumnsAsync(options?: ValueForms & AsyncOptions): Promise<Record<Name<R>, ColumnValues>> {
-    return this.#valuesAsync(options, (reader) => reader.toColumns());
-  }
-
-  #totals(columns: WireColumn[]): Query {
-    return this.#then({ aggregate: { keys: [], columns, ordered: false } });
+  #totals(columns: WireColumn[], options: ValueForms | undefined): Row {
+    return this.#values(totalsStep(columns), options, (reader) => reader.toRows<Row>())[0];
   }
 
   /** Totals over all rows, as a plain object. */
   agg<S extends Spec>(spec: S, params?: Params, options?: ValueForms & SyncOptions): Totals<S>;
   agg(...aggregates: (Expression | readonly Expression[])[]): Row;
   agg(...given: unknown[]): Row {
-    const [columns, options] = aggregatesOf<ValueForms>(given);
-    return this.#totals(columns).toRows(undefined, options)[0];
-  }
-
-  aggAsync<S extends Spec>(spec: S, params?: Params, options?: ValueForms & AsyncOptions): Promise<Totals<S>>;
-  aggAsync(
-    aggregates: Expression | readonly Expression[],
-    params?: Params,
-    options?: ValueForms & AsyncOptions,
-  ): Promise<Row>;
-  aggAsync(...aggregates: Expression[]): Promise<Row>;
-  async aggAsync(...given: unknown[]): Promise<Row> {
-    const [columns, options] = aggregatesOf<ValueForms>(given);
-    return (await this.#totals(columns).toRowsAsync(undefined, options))[0];
+    return this.#totals(...aggregatesOf<ValueForms>(given));
   }
 
   #total<T>(name: string, value: Expression | undefined, params?: Params, options?: ValueForms): T {
-    return this.#totals(total(name, value, params)).toRows(undefined, options)[0][name] as T;
-  }
-
-  async #totalAsync<T>(name: string, value: Expression | undefined, params?: Params, options?: ValueForms): Promise<T> {
-    return (await this.#totals(total(name, value, params)).toRowsAsync(undefined, options))[0][name] as T;
+    return this.#totals(total(name, value, params), options)[name] as T;
   }
 
   /** Null for no values. Integers follow the `int64` rule, so a sum past 2^53 is a bigint. */
@@ -377,34 +338,9 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
     return Number(this.#total('count', value, params, options));
   }
 
-  sumAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null> {
-    return this.#totalAsync('sum', value, params, options);
-  }
-
-  meanAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null> {
-    return this.#totalAsync('mean', value, params, options);
-  }
-
-  minAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null> {
-    return this.#totalAsync('min', value, params, options);
-  }
-
-  maxAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null> {
-    return this.#totalAsync('max', value, params, options);
-  }
-
-  async countAsync(value?: Key<R>, params?: Params, options?: AsyncOptions & ValueForms): Promise<number> {
-    return Number(await this.#totalAsync('count', value, params, options));
-  }
-
   #encode(format: Format, given: unknown): ArrayBuffer {
     const [call, options] = splitOptions(given, false);
     return this.#engine.runSync({ action: { write: { format, options } }, query: this.#node }, call).bytes!;
-  }
-
-  async #encodeAsync(format: Format, given: unknown): Promise<ArrayBuffer> {
-    const [call, options] = splitOptions(given, true);
-    return (await this.#engine.run({ action: { write: { format, options } }, query: this.#node }, call)).bytes!;
   }
 
   /** Arrow IPC bytes, in the stream framing unless `file` is set. */
@@ -412,16 +348,8 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
     return new Uint8Array(this.#encode('arrow', options));
   }
 
-  async toArrowAsync(options?: ArrowWriteOptions & AsyncOptions): Promise<Uint8Array> {
-    return new Uint8Array(await this.#encodeAsync('arrow', options));
-  }
-
   toCsv(options?: CsvWriteOptions & SyncOptions): string {
     return textOf(this.#encode('csv', options));
-  }
-
-  async toCsvAsync(options?: CsvWriteOptions & AsyncOptions): Promise<string> {
-    return textOf(await this.#encodeAsync('csv', options));
   }
 
   /** Does nothing, since a Query owns no memory. It lets the same code take a Table or a Query. */
@@ -445,8 +373,4 @@ export class Query<R extends object = Row> implements AsyncTable<R> {
   [INSPECT](): string {
     return 'Query (lazy: call collect(), toRows() or explain())';
   }
-}
-
-function textOf(bytes: ArrayBuffer): string {
-  return decodeText(bytes, 0, bytes.byteLength, false);
 }

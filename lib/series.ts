@@ -2,7 +2,7 @@ import { asOptions, misuse } from './arguments.js';
 import { checked, type Engine, releaseWhenCollected } from './engine.js';
 import { PilasterError } from './errors.js';
 import { addon, INSPECT } from './platform.js';
-import { formsOf } from './query.js';
+import { formsOf } from './async-table.js';
 import type { DType, TypedArray, ValueForms } from './types.js';
 import { finish } from './values/pace.js';
 import { type ArrayName, ARRAYS } from './values/packet.js';

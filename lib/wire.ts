@@ -87,6 +87,10 @@ export class QueryNode {
       throw new PilasterError('LIMIT', `a query can have ${limits}; collect a part of it first`);
     }
   }
+
+  followedBy(step: Step | undefined): QueryNode {
+    return step ? new QueryNode(this, step) : this;
+  }
 }
 
 /** What the engine is asked to do. A `query` runs first, and `action` says what becomes of its rows. */

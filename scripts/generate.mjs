@@ -117,7 +117,7 @@ function declarations() {
 function esmEntry(types) {
   const names = new Set(Array.from(types.matchAll(/^export declare (?:class|function) (\w+)/gm), ([, name]) => name));
   // These are exported as types alone.
-  for (const name of ['Case', 'SplitTable', 'StreamTable', 'StreamWindow']) names.delete(name);
+  for (const name of ['AsyncTable', 'Case', 'SplitTable', 'StreamTable', 'StreamWindow']) names.delete(name);
   return `// ${NOTE}
 
 import { createRequire } from 'node:module';

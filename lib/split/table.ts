@@ -1,19 +1,16 @@
-import { asCount, asOptions, asString, isRecord, misuse } from '../arguments.js';
-import type { AsyncTable } from '../async-table.js';
+import { asOptions, asString, misuse } from '../arguments.js';
+import { AsyncTable } from '../async-table.js';
 import { ASYNC_OPTIONS } from '../engine.js';
 import { PilasterError } from '../errors.js';
 import type { Expression } from '../expr.js';
-import { type ArrowWriteOptions, splitOptions } from '../files.js';
-import { INSPECT } from '../platform.js';
-import { formsOf, type GroupOptions, type Key, type Name, Query, type TopOptions, type Totals } from '../query.js';
+import { INSPECT, type Reply } from '../platform.js';
+import { type GroupOptions, type Key, type Name, Query, type TopOptions, type Totals } from '../query.js';
 import { Table } from '../table.js';
-import type { AsyncOptions, ColumnValues, Extended, Notice, Params, Row, Schema, ValueForms } from '../types.js';
-import { finishAsync, type Work } from '../values/pace.js';
-import { Reader } from '../values/reader.js';
+import type { AsyncOptions, Extended, Notice, Params, Row, Schema, ValueForms } from '../types.js';
 import { asMetric, asVector, type Metric, nearest, SEARCH_OPTIONS } from '../vectors/search.js';
 import type { SearchOptions, Vector } from '../vectors/search.js';
-import { aggregatesOf, type JoinOptions, joinStep, type Spec, total } from '../verbs.js';
-import { QueryNode, type WireColumn } from '../wire.js';
+import { aggregatesOf, type JoinOptions, joinStep, type Spec } from '../verbs.js';
+import { QueryNode, type Request, type Step } from '../wire.js';
 import type { Shards } from './shards.js';
 
 /** The groups of a split table, waiting for aggregates. The result is a Table of `engine.local`. */
@@ -32,7 +29,7 @@ export interface SplitGroupBy<Keys extends object = Row> {
 }
 
 /** Rows that are spread over the workers of a SplitEngine, or a lazy view of them. Results equal a Table's. */
-export class SplitTable<R extends object = Row> implements AsyncTable<R> {
+export class SplitTable<R extends object = Row> extends AsyncTable<R> {
   /** @internal */
   protected readonly shards: Shards;
   /** @internal */
@@ -40,6 +37,7 @@ export class SplitTable<R extends object = Row> implements AsyncTable<R> {
 
   /** @internal */
   constructor(shards: Shards, node = shards.node) {
+    super();
     this.shards = shards;
     this.node = node;
   }
@@ -152,81 +150,21 @@ export class SplitTable<R extends object = Row> implements AsyncTable<R> {
     const vector = asVector(query, query?.length, metric, 'the query');
     const rows = new Query(this.shards.pool.local, this.node);
     const best = nearest(rows, asString(column, 'column'), vector, metric, search);
-    return await this.#values(this.#nodeOf(best), { signal, onProgress }, (reader) => reader.toRows<Row>());
+    return await this.view<Row>(this.#nodeOf(best)).toRowsAsync({ signal, onProgress });
   }
 
   async #collect<Result extends object>(query: Query<Result>, options: AsyncOptions): Promise<Table<Result>> {
     return this.shards.pool.local.tableOf(await this.shards.gather(this.#nodeOf(query), 'collect', options));
   }
 
-  async #values<T>(
-    node: QueryNode,
-    given: (ValueForms & AsyncOptions) | undefined,
-    convert: (reader: Reader) => Work<T>,
-  ): Promise<T> {
-    const options = asOptions(given, ['int64', 'decimal', ...ASYNC_OPTIONS]);
-    const values = formsOf(options, this.shards.pool.local.forms);
-    return await finishAsync(convert(new Reader(await this.shards.gather(node, { values }, options))), options.signal);
+  /** @internal */
+  protected get forms(): ValueForms {
+    return this.shards.pool.local.forms;
   }
 
-  /** The first `limit` rows, or all, as plain objects in table order. */
-  toRowsAsync(limit?: number, options?: ValueForms & AsyncOptions): Promise<R[]>;
-  toRowsAsync(options: ValueForms & AsyncOptions): Promise<R[]>;
-  async toRowsAsync(limit?: number | ValueForms, options?: ValueForms): Promise<R[]> {
-    if (isRecord(limit)) return await this.toRowsAsync(undefined, limit);
-    const { node } = limit === undefined || limit === Infinity ? this : this.head(asCount(limit, 'limit'));
-    return await this.#values(node, options, (reader) => reader.toRows<R>());
-  }
-
-  toColumnsAsync(options?: ValueForms & AsyncOptions): Promise<Record<Name<R>, ColumnValues>> {
-    return this.#values(this.node, options, (reader) => reader.toColumns());
-  }
-
-  /** Arrow IPC bytes, in the stream framing unless `file` is set. */
-  async toArrowAsync(given?: ArrowWriteOptions & AsyncOptions): Promise<Uint8Array> {
-    const [call, options] = splitOptions(given, true);
-    return new Uint8Array((await this.shards.gather(this.node, { write: { format: 'arrow', options } }, call)).bytes!);
-  }
-
-  async #totals(columns: WireColumn[], options: ValueForms | undefined): Promise<Row> {
-    const node = new QueryNode(this.node, { aggregate: { keys: [], columns, ordered: false } });
-    return (await this.#values(node, options, (reader) => reader.toRows<Row>()))[0];
-  }
-
-  async #total<T>(name: string, value: Expression | undefined, params?: Params, options?: ValueForms): Promise<T> {
-    return (await this.#totals(total(name, value, params), options))[name] as T;
-  }
-
-  /** Totals over all rows, as a plain object. */
-  aggAsync<S extends Spec>(spec: S, params?: Params, options?: ValueForms & AsyncOptions): Promise<Totals<S>>;
-  aggAsync(
-    aggregates: Expression | readonly Expression[],
-    params?: Params,
-    options?: ValueForms & AsyncOptions,
-  ): Promise<Row>;
-  aggAsync(...aggregates: Expression[]): Promise<Row>;
-  async aggAsync(...given: unknown[]): Promise<Row> {
-    return await this.#totals(...aggregatesOf<ValueForms>(given));
-  }
-
-  sumAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null> {
-    return this.#total('sum', value, params, options);
-  }
-
-  meanAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null> {
-    return this.#total('mean', value, params, options);
-  }
-
-  minAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null> {
-    return this.#total('min', value, params, options);
-  }
-
-  maxAsync<T = number>(value: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<T | null> {
-    return this.#total('max', value, params, options);
-  }
-
-  async countAsync(value?: Key<R>, params?: Params, options?: ValueForms & AsyncOptions): Promise<number> {
-    return Number(await this.#total('count', value, params, options));
+  /** @internal */
+  protected perform(last: Step | undefined, action: Request['action'], options: AsyncOptions): Promise<Reply> {
+    return this.shards.gather(this.node.followedBy(last), action, options);
   }
 
   /** Frees the rows on every worker. A view owns none, so for it this does nothing. */
