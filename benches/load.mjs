@@ -1,4 +1,5 @@
 // Drives the example server on loopback: node benches/load.mjs [--seconds 60] [--rows 10000000] [--rate 500]
+// `--only mixed` or `--only saturated` runs one of its two parts.
 
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
@@ -8,7 +9,7 @@ import { Client } from './load/client.mjs';
 
 const defaults = { seconds: 60, rows: 10_000_000, 'small-rows': 10_000, rate: 500 };
 const { values } = parseArgs({
-  options: Object.fromEntries(Object.keys(defaults).map((name) => [name, { type: 'string' }])),
+  options: Object.fromEntries([...Object.keys(defaults), 'only'].map((name) => [name, { type: 'string' }])),
 });
 const [seconds, rows, smallRows, rate] = Object.keys(defaults).map((name) => Number(values[name] ?? defaults[name]));
 if (![seconds, rows, smallRows, rate].every((value) => value > 0) || seconds > 600 || rate > 10_000) {
@@ -113,11 +114,20 @@ async function saturated(connect) {
   return { served, answer: JSON.stringify(answer) };
 }
 
-const figures = await withServer('pilaster', rows, mixed);
-const [ours, theirs] = [await withServer('pilaster', 1, saturated), await withServer('duckdb', 1, saturated)];
-if (ours.answer !== theirs.answer) throw new Error(`the servers disagree:\n${ours.answer}\n${theirs.answer}`);
-figures['saturated, Pilaster (requests/s)'] = ours.served;
-figures['saturated, DuckDB (requests/s)'] = theirs.served;
-figures['saturated, ratio'] = ours.served / theirs.served;
+async function againstDuckDb() {
+  const [ours, theirs] = [await withServer('pilaster', 1, saturated), await withServer('duckdb', 1, saturated)];
+  if (ours.answer !== theirs.answer) throw new Error(`the servers disagree:\n${ours.answer}\n${theirs.answer}`);
+  return {
+    'saturated, Pilaster (requests/s)': ours.served,
+    'saturated, DuckDB (requests/s)': theirs.served,
+    'saturated, ratio': ours.served / theirs.served,
+  };
+}
+
+const parts = { mixed: () => withServer('pilaster', rows, mixed), saturated: againstDuckDb };
+const chosen = Object.keys(parts).filter((name) => name === (values.only ?? name));
+if (chosen.length === 0) throw new RangeError(`--only takes ${Object.keys(parts).join(' or ')}`);
+const figures = {};
+for (const name of chosen) Object.assign(figures, await parts[name]());
 for (const [name, value] of Object.entries(figures)) console.log(name.padEnd(46), Number(value.toFixed(1)));
 if (figures.errors > 0) process.exitCode = 1;
