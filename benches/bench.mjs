@@ -11,28 +11,39 @@ const options = readOptions();
 const filters = options.filters.length ? options.filters : Object.keys(SUITES).filter((name) => !SUITES[name].optIn);
 mkdirSync(dataPath(options.scale, ''), { recursive: true });
 
+/** Those of `names` that `wanted` is, or else that it begins. */
+const matching = (names, wanted) => (names.includes(wanted) ? [wanted] : names.filter((name) => name.startsWith(wanted)));
+
+function suitesOf(filter) {
+  const [wanted, list] = filter.split('/');
+  const names = matching(Object.keys(SUITES), wanted);
+  return names.length ? names.map((name) => [name, list]) : fail(`There is no suite '${wanted}'.`);
+}
+
 const chosen = [];
-for (const filter of filters) {
-  const [name, list] = filter.split('/');
-  const suite = SUITES[name] ?? fail(`There is no suite '${name}'.`);
+for (const [name, list] of filters.flatMap(suitesOf)) {
+  const suite = SUITES[name];
   await ensureTables(suite.needs ?? [], options.scale);
   const all = suite.queries(options);
-  const named = (wanted) =>
-    all.find((query) => query.name === wanted) ??
-    fail(`${name} has no '${wanted}', only ${all.map((query) => query.name).join(', ')}.`);
-  const queries = list ? list.split(',').map(named) : all;
+  const names = all.map((query) => query.name);
+  const named = (wanted) => {
+    const found = matching(names, wanted).map((match) => all[names.indexOf(match)]);
+    return found.length ? found : fail(`${name} has no '${wanted}', only ${names.join(', ')}.`);
+  };
+  const queries = list ? list.split(',').flatMap(named) : all;
   await ensureTables(
     queries.flatMap((query) => query.tables ?? query.files ?? []),
     options.scale,
   );
-  chosen.push({ name, suite, queries, queryCount: all.length });
+  const settings = { ...options, pace: suite.pace, ...(await suite.prepare?.(queries, options)) };
+  chosen.push({ name, suite, queries, settings, queryCount: all.length });
 }
 
 const results = [];
-for (const { name, suite, queries, queryCount } of chosen) {
+for (const { name, suite, queries, settings, queryCount } of chosen) {
   printHeading(suite);
   const rows = [];
-  for await (const row of runSuite(name, queries, options)) {
+  for await (const row of runSuite(name, queries, settings)) {
     printRow(row);
     rows.push(row);
   }

@@ -1,8 +1,9 @@
 // Where the data lives, and generating each dataset the first time it is needed.
 
-import { appendFileSync, copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, copyFileSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { breadth, BREADTH_TABLES } from './breadth.mjs';
 import { g1, j1, log, MACROS, sales } from './synthetic.mjs';
 import { tpch, TPCH_TABLES } from './tpch.mjs';
 
@@ -13,6 +14,8 @@ const DATASETS = {
   log: { generate: log, tables: ['log'] },
   tpch: { generate: tpch, tables: TPCH_TABLES },
   huge: { generate: huge, tables: ['huge'] },
+  breadthSmall: breadth('small'),
+  breadthLarge: breadth('large'),
 };
 
 /** The last row of huge.csv. Its `v1` is the first in the file that is not an integer. */
@@ -41,6 +44,22 @@ export async function ensureTables(tables, scale) {
     mkdirSync(dataPath(scale, ''), { recursive: true });
     await generate(dataset, scale);
     writeFileSync(marker, '');
+  }
+}
+
+/** Writes those of `inputs`, { file: [select, options] }, that the breadth tables' `folder` lacks. */
+export async function ensureInputs(inputs, folder, scale) {
+  for (const [file, [select, options]] of Object.entries(inputs)) {
+    const path = dataPath(scale, `${folder}/${file}`);
+    if (existsSync(path)) continue;
+    console.error(`Generating ${folder}/${file}`);
+    const write = async (db) => {
+      for (const table of BREADTH_TABLES)
+        await db.run(`CREATE VIEW ${table} AS FROM '${db.path(`${folder}/${table}.parquet`)}'`);
+      await db.run(`COPY (${select}) TO '${path}.part' (${options})`);
+    };
+    await generate({ generate: write }, scale);
+    renameSync(`${path}.part`, path);
   }
 }
 

@@ -1,9 +1,11 @@
 // DuckDB, with plain text and with ENUMs, storing a table and returning a result. Its answers are the reference.
 
+import { basename } from 'node:path';
 import * as api from '@duckdb/node-api';
 import { dataPath } from '../datasets/index.mjs';
-import { plainValue, textScoreSql, WHOLE_ROWS } from '../harness/answers.mjs';
-import { measureBest } from '../harness/measure.mjs';
+import { isReadWhole, plainValue, textScoreSql } from '../harness/answers.mjs';
+import { fingerprint } from '../harness/fingerprint.mjs';
+import { measureBest, measureBriefly } from '../harness/measure.mjs';
 import { hasRepetitiveText, REPETITIVE } from './repetitive.mjs';
 
 /** Columns that are joined must share one ENUM type, so these tables take their labels from each other. */
@@ -11,11 +13,23 @@ const JOINED = ['x', 'small', 'medium', 'big'];
 
 const rowsOf = async (connection, sql) => (await connection.runAndReadAll(sql)).getRowsJS();
 
-async function answerOf(connection, source) {
+/** `brief` is the query, in a suite that takes fingerprints of its large results. */
+async function answerOf(connection, source, brief) {
   const [[length]] = await rowsOf(connection, `SELECT count(*) FROM ${source}`);
-  if (length <= WHOLE_ROWS)
-    return { rows: (await rowsOf(connection, `FROM ${source}`)).map((row) => row.map(plainValue)) };
-  const scored = (await rowsOf(connection, `DESCRIBE FROM ${source}`)).map(([name, type], index) => {
+  const plainRows = async (sql) => (await rowsOf(connection, sql)).map((row) => row.map(plainValue));
+  const described = await rowsOf(connection, `DESCRIBE FROM ${source}`);
+  if (isReadWhole(Number(length), described.length)) return { rows: await plainRows(`FROM ${source}`) };
+  if (brief) {
+    const view = source === 'result' ? '' : `WITH result AS (FROM ${source}) `;
+    const result = {
+      length: Number(length),
+      types: described.map(([, type]) => type),
+      sums: async (sql) => (await rowsOf(connection, view + sql))[0],
+      rowsAt: (step) => plainRows(`FROM ${source} WHERE rowid % ${step} = 0`),
+    };
+    return fingerprint(result, source === 'result' && brief.inOrder);
+  }
+  const scored = described.map(([name, type], index) => {
     const column = `"${name}"`;
     const number = /DATE|TIMESTAMP/.test(type) ? `epoch_ms(${column})::DOUBLE` : `${column}::DOUBLE`;
     const [score, size] =
@@ -30,9 +44,9 @@ async function answerOf(connection, source) {
   return { length: Number(length), columns };
 }
 
-export async function answerOfFile(path) {
+export async function answerOfFile(path, brief) {
   const connection = await api.DuckDBConnection.create();
-  return answerOf(connection, `'${path}'`);
+  return answerOf(connection, `'${path}'`, brief);
 }
 
 export async function open(options) {
@@ -44,7 +58,7 @@ export async function open(options) {
 
   async function enumOf(table, column) {
     const family = JOINED.includes(table) ? JOINED : [table];
-    const type = `${family[0]}_${column}`;
+    const type = `${basename(family[0])}_${column}`;
     const source = `read_parquet([${family.map(parquet)}], union_by_name = true)`;
     if (!loaded.has(type)) {
       await coded.run(
@@ -57,17 +71,22 @@ export async function open(options) {
 
   async function load(table) {
     loaded.add(table);
-    await plain.run(`CREATE TABLE ${table} AS FROM ${parquet(table)}`);
+    const name = basename(table);
+    const columns = options.columns?.[name];
+    await plain.run(`CREATE TABLE ${name} AS SELECT ${columns ?? '*'} FROM ${parquet(table)}`);
     const casts = [];
-    for (const column of REPETITIVE[table] ?? []) casts.push(`${column}::${await enumOf(table, column)} AS ${column}`);
-    const replaced = casts.length ? `REPLACE (${casts})` : '';
-    await coded.run(`CREATE TABLE coded.${table} AS SELECT * ${replaced} FROM main.${table}`);
+    for (const column of REPETITIVE[name]?.filter((text) => columns?.includes(text) ?? true) ?? [])
+      casts.push(`${column}::${await enumOf(table, column)} AS ${column}`);
+    const copy = casts.length ? `TABLE coded.${name} AS SELECT * REPLACE (${casts})` : `VIEW coded.${name} AS`;
+    await coded.run(`CREATE ${copy} FROM main.${name}`);
   }
+
+  let brief;
 
   /** A form whose `run` fills the table `result`. */
   const storing = (connection, run) => ({
     run,
-    answer: () => answerOf(connection, 'result'),
+    answer: () => answerOf(connection, 'result', brief),
     free: () => connection.run('DROP TABLE result'),
   });
 
@@ -88,7 +107,9 @@ export async function open(options) {
   return {
     async measure(query) {
       for (const table of query.tables ?? []) if (!loaded.has(table)) await load(table);
+      brief = options.pace && query;
       const forms = (await query.forms?.duckdb?.({ api, plain, coded, storing })) ?? sqlForms(query);
+      if (brief) return measureBriefly(forms, { ...options, check: true });
       return measureBest(forms, { runs: options.runs, answersOnce: true });
     },
   };

@@ -1,10 +1,13 @@
 // Pilaster with its defaults. Results are checked in JavaScript, so that no check leans on the engine's own arithmetic.
 
 import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
+import { rowsOf } from '../../__test__/support/compare.mjs';
 import * as pilaster from '../../index.mjs';
 import { dataPath } from '../datasets/index.mjs';
-import { answerOfObjects, checksums, WHOLE_ROWS } from '../harness/answers.mjs';
-import { measureOne, timed } from '../harness/measure.mjs';
+import { checksums, isReadWhole, plainValue } from '../harness/answers.mjs';
+import { fingerprint } from '../harness/fingerprint.mjs';
+import { measureBriefly, measureOne, timed } from '../harness/measure.mjs';
 
 const valuesOf = (series) => (series.dtype === 'string' ? series.toArray() : series.toFloat64Array());
 
@@ -35,28 +38,45 @@ function checkFollows(table, source, name) {
   }
 }
 
-/** A form whose `run` gives a Table. */
-function form(run, order, checkMore) {
-  return {
-    run,
-    answer(table) {
-      if (order) checkSorted(table, order);
-      checkMore?.(table);
-      return table.length <= WHOLE_ROWS ? answerOfObjects(table.toRows()) : checksums(table.length, columnsOf(table));
-    },
-    free: (table) => table.dispose(),
+function fingerprintOf(ctx, table, inOrder) {
+  const { length, columnNames, schema } = table;
+  const rowsAt = (step) => {
+    const columns = columnNames.map((name) => table.col(name));
+    return Array.from({ length: Math.ceil(length / step) }, (_, index) =>
+      columns.map((column) => plainValue(column.get(index * step))),
+    );
   };
+  const sums = (sql) => Object.values(ctx.sql(sql, {}, { tables: { result: table } }).toRows()[0]);
+  return fingerprint({ length, types: columnNames.map((name) => schema[name]), sums, rowsAt }, inOrder);
 }
 
 export function open(options) {
   const ctx = new pilaster.Context();
   const tables = {};
-  const engine = { ctx, tables, form };
+  const engine = { ctx, tables, form, pilaster };
+  let brief;
 
-  async function load(name) {
-    const csv = dataPath(options.scale, `${name}.csv`);
-    const fromCsv = options.from === 'csv' && existsSync(csv);
-    tables[name] = await (fromCsv ? ctx.readCsv(csv) : ctx.readParquet(dataPath(options.scale, `${name}.parquet`)));
+  /** A form whose `run` gives a Table. */
+  function form(run, order, checkMore) {
+    return {
+      run,
+      answer(table) {
+        if (order) checkSorted(table, order);
+        checkMore?.(table);
+        if (isReadWhole(table.length, table.columnNames.length))
+          return { rows: rowsOf(table).map((row) => row.map(plainValue)) };
+        return brief ? fingerprintOf(ctx, table, brief.inOrder) : checksums(table.length, columnsOf(table));
+      },
+      free: (table) => table.dispose(),
+    };
+  }
+
+  async function load(table) {
+    const [csv, parquet] = ['csv', 'parquet'].map((format) => dataPath(options.scale, `${table}.${format}`));
+    const name = basename(table);
+    const columns = options.columns?.[name];
+    if (columns) tables[name] = await ctx.scanParquet(parquet).select(...columns).collect();
+    else tables[name] = await (options.from === 'csv' && existsSync(csv) ? ctx.readCsv(csv) : ctx.readParquet(parquet));
     ctx.registerTable(name, tables[name]);
   }
 
@@ -78,10 +98,11 @@ export function open(options) {
 
   return {
     async measure(query, { api }) {
-      for (const table of query.tables ?? []) if (!tables[table]) await load(table);
+      for (const table of query.tables ?? []) if (!tables[basename(table)]) await load(table);
+      brief = options.pace && query;
       if (query.measure) return query.measure(engine, timed);
       const chosen = query.forms ? (await query.forms.pilaster(engine))[api] : queryForm(query, api);
-      const measurement = await measureOne(chosen, options);
+      const measurement = await (brief ? measureBriefly({ chosen }, options) : measureOne(chosen, options));
       if (options.explain && chosen.explain) console.log(await chosen.explain());
       return measurement;
     },

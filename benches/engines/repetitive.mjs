@@ -12,6 +12,9 @@ export const REPETITIVE = {
   orders: ['o_orderstatus', 'o_orderpriority'],
   part: ['p_mfgr', 'p_brand', 'p_type', 'p_container'],
   customer: ['c_mktsegment'],
+  t: ['city', 'city_null'],
 };
 
-export const hasRepetitiveText = (query) => query.tables?.some((table) => table in REPETITIVE);
+/** The breadth tables, which are in folders, count only where the query reads such a column. */
+export const hasRepetitiveText = (query) =>
+  query.tables?.some((table) => table in REPETITIVE || (table.endsWith('/t') && /city/.test(query.duckdbSql ?? query.sql)));

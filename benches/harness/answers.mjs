@@ -8,6 +8,7 @@
 import { firstDifference } from '../../__test__/support/compare.mjs';
 
 export const WHOLE_ROWS = 20_000;
+export const isReadWhole = (length, width) => length <= WHOLE_ROWS && length * width <= 20 * WHOLE_ROWS;
 
 /** Mixes the length and last eight characters of ASCII text. */
 function textScore(text) {
@@ -74,8 +75,14 @@ export function answerOfObjects(objects) {
 }
 
 /** Says how `actual` differs from `expected`, or gives null. Only the sums that `actual` has are compared. */
-export function difference(actual, expected) {
-  if (actual.rows && expected.rows) return firstDifference(actual.rows, expected.rows);
+export function difference(actual, expected, inOrder) {
+  if (actual.rows && expected.rows) {
+    const leading = ({ rows }) => rows.map((row) => (inOrder === true ? row : row.slice(0, inOrder)));
+    return inOrder
+      ? (firstDifference(leading(actual), leading(expected), { ordered: true }) ??
+          (inOrder === true ? null : firstDifference(actual.rows, expected.rows)))
+      : firstDifference(actual.rows, expected.rows);
+  }
   const shape = (answer) =>
     answer.rows ? `${answer.rows.length} rows` : `${answer.length} rows of ${answer.columns.length} columns`;
   if (shape(actual) !== shape(expected)) return `${shape(actual)}, expected ${shape(expected)}`;
@@ -86,7 +93,7 @@ export function difference(actual, expected) {
         return `column ${index + 1} has ${name} ${value}, expected ${wanted}`;
     }
   }
-  return null;
+  return actual.sample && expected.sample ? firstDifference(actual.sample, expected.sample, { ordered: true }) : null;
 }
 
 /** TPC-H publishes its answers as text, with fractions rounded to two places and some computed in lower precision. */

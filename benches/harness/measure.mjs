@@ -99,3 +99,39 @@ export async function measureBest(forms, { runs, rival = Infinity, answersOnce }
     answer: best.answer ?? first,
   };
 }
+
+/** A form that takes this long is timed once; the runs of faster ones vary more, and cost less. */
+const ONCE_MS = 600;
+
+/**
+ * Times either engine's forms in a suite with hundreds of rows. Each form runs once, and those near the lead go on
+ * until they have had `runs` runs or `ms` milliseconds. The first form that can gives the answer.
+ */
+export async function measureBriefly(forms, { pace: { runs, ms: budget }, check }) {
+  const entries = Object.entries(forms).map(([name, form]) => ({ name, form, times: [] }));
+  let answer;
+  async function runAgain({ form, times }) {
+    const run = await runOnce(form, check && form.answer && !answer);
+    answer ??= run.answer;
+    times.push(run.ms);
+    if (!form.free && run.ms > 20) await collectGarbage();
+  }
+  for (const entry of entries) {
+    await runAgain(entry);
+    if (entry.form.untimed) return { answer };
+  }
+  const fastest = ({ times }) => Math.min(...times);
+  const warmMs = (times) => times.slice(1).reduce((sum, ms) => sum + ms);
+  const isDue = ({ times }) =>
+    times.length === 1 ? times[0] < ONCE_MS : times.length < runs && warmMs(times) < budget;
+  for (let racing = entries; racing.length > 0; ) {
+    const lead = Math.min(...entries.map(fastest));
+    // The slack keeps a short query's cold first runs from deciding.
+    racing = racing.filter((entry) => isDue(entry) && fastest(entry) <= lead * 1.25 + 3 / entry.times.length ** 2);
+    for (const entry of racing) await runAgain(entry);
+  }
+  // The lower median, so that of two runs the cold one does not count.
+  const typical = ({ times }) => times.toSorted((a, b) => a - b)[(times.length - 1) >> 1];
+  const [best] = entries.toSorted((a, b) => typical(a) - typical(b));
+  return { ms: typical(best), times: best.times, form: best.name, answer };
+}

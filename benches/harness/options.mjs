@@ -5,13 +5,14 @@ import { parseArgs } from 'node:util';
 
 const USAGE = `npm run bench -- [FILTER...] [OPTION...]
 
-A filter is a suite (groupby, join, sales, tpch, files, boundary, budgets, or huge, which runs only when named),
-or a suite with some of its queries: tpch/q1,q9
+A filter is a suite (groupby, join, sales, tpch, files, boundary, breadthSmall, breadthLarge, streams, vectors,
+budgets, split, or huge, which runs only when named), or a suite with some of its queries: tpch/q1,q9.
+The start of a name stands for all that begin so: breadth/op.join
 
   --engines LIST     any of pilaster, duckdb, polars; fluent or sql for one of Pilaster's APIs.
                      A peer that is left out shows its last saved time and answer
   --scale N          data size; 1 is full
-  --runs N           timed runs of each query (5)
+  --runs N           timed runs of each query (5); the breadth suites set their own
   --no-check         skip checking Pilaster's answers
   --from FORMAT      load Pilaster's tables from csv, where there is one, or from parquet (csv)
   --explain          print Pilaster's plans, analysed

@@ -35,20 +35,27 @@ function timeText(row, engine) {
   return digits(cell.ms) + MARKS.map(([mark, applies]) => (applies(cell, engine) ? mark : '')).join('');
 }
 
-/** A suite's figure for each API that ran. It is `complete` when every query of the suite has a ratio. */
-export function summarise({ target, stretch }, rows, queryCount) {
+/**
+ * A suite's figure for each API that ran, or one figure if it is `pooled`, in which a row counts by its slower API.
+ * It is `complete` when every query of the suite has a ratio.
+ */
+export function summarise({ target, stretch, floor = 1, pooled }, rows, queryCount) {
   if (!target) return [];
-  return Object.keys(APIS).flatMap((api) => {
-    const ratios = rows.map((row) => ratioOf(row, api)).filter(Boolean);
+  return (pooled ? [Object.keys(APIS)] : Object.keys(APIS).map((api) => [api])).flatMap((apis) => {
+    const rated = rows
+      .map((row) => ({ name: row.name, ratio: Math.min(...apis.map((api) => ratioOf(row, api) ?? Infinity)) }))
+      .filter(({ ratio }) => ratio < Infinity);
+    const ratios = rated.map(({ ratio }) => ratio);
     if (ratios.length === 0) return [];
     const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
-    const slower = rows.filter((row) => ratioOf(row, api) < 1).map((row) => row.name);
-    return [{ api, mean, target, stretch, slower, counted: ratios.length, complete: ratios.length === queryCount }];
+    const slower = rated.filter(({ ratio }) => ratio < 1).map(({ name, ratio }) => `${name} ${times(ratio)}`);
+    const [isMet, counted] = [mean >= target && Math.min(...ratios) >= floor, ratios.length];
+    return [{ api: apis[0], mean, target, stretch, slower, isMet, counted, complete: counted === queryCount }];
   });
 }
 
-function verdict({ mean, target, slower, complete, counted }) {
-  const met = mean >= target && slower.length === 0 ? 'met' : 'missed';
+function verdict({ isMet, slower, complete, counted }) {
+  const met = isMet ? 'met' : 'missed';
   return (complete ? met : `only ${counted} counted`) + (slower.length ? `; under 1x: ${slower.join(', ')}` : '');
 }
 
@@ -71,7 +78,7 @@ const legendOf = (suites) =>
     suites.some(({ rows }) => rows.flatMap(cellsOf).some(([engine, cell]) => applies(cell, engine))),
   ).map(([mark, , meaning]) => `${mark} ${meaning}.`);
 
-const line = ([first, ...rest]) => first.padEnd(16) + rest.map((cell) => cell.padStart(9)).join(' ');
+const line = ([first, ...rest]) => first.padEnd(28) + rest.map((cell) => cell.padStart(9)).join(' ');
 
 export function printHeading({ title, target }) {
   console.log(`\n${title}`);

@@ -10,10 +10,10 @@ function apisOf(query) {
   return query.forms || query.measure ? ['fluent'] : ['fluent', 'sql'].filter((api) => query[api]);
 }
 
-async function answerOfWrittenFile(path) {
+async function answerOfWrittenFile(path, brief) {
   const { answerOfFile } = await import('../engines/duckdb.mjs');
   try {
-    return { answer: await answerOfFile(path) };
+    return { answer: await answerOfFile(path, brief) };
   } catch (error) {
     return { error: `DuckDB cannot read the file: ${error.message}` };
   } finally {
@@ -23,11 +23,12 @@ async function answerOfWrittenFile(path) {
 
 async function measureChecked(engine, query, request, expected) {
   const measurement = await engine.measure({ query: query.name, ...request });
-  if (measurement.answer?.file) Object.assign(measurement, await answerOfWrittenFile(measurement.answer.file));
+  const file = measurement.answer?.file;
+  if (file) Object.assign(measurement, await answerOfWrittenFile(file, engine.options.pace && query));
   const { answer } = measurement;
   if (!answer || measurement.error) return measurement;
   const wrong =
-    (expected && difference(answer, expected)) ||
+    (expected && difference(answer, expected, query.inOrder)) ||
     (query.published && differenceFromPublished(answer, query.published()));
   return wrong ? { ...measurement, error: `wrong answer: ${wrong}` } : { ...measurement, checked: Boolean(expected) };
 }
@@ -39,7 +40,7 @@ export async function* runSuite(suite, queries, options) {
   for (const peer of ['duckdb', 'polars']) {
     const engine = new EngineProcess(peer, suite, options);
     for (const [index, query] of queries.entries()) {
-      if (query.measure || (peer === 'polars' && !query.lazy && !query.forms)) continue;
+      if (query.measure || (peer === 'polars' && !query.lazy && !query.forms?.polars)) continue;
       const [row, key] = [rows[index], [options, suite, query.name, peer]];
       if (options.engines.includes(peer)) {
         if (process.stderr.isTTY) process.stderr.write(`${peer} ${query.name}\x1b[K\r`);

@@ -8,6 +8,7 @@
 //   forms            per engine, for work that is not one query: a function giving { formName: form } (harness/measure.mjs)
 
 import { boundary } from './boundary.mjs';
+import { breadthLarge, breadthSmall } from './breadth/index.mjs';
 import { budgets, huge } from './budgets.mjs';
 import { files } from './files.mjs';
 import { groupby } from './groupby.mjs';
@@ -18,4 +19,18 @@ import { split } from './split.mjs';
 import { tpch } from './tpch.mjs';
 import { vectors } from './vectors.mjs';
 
-export const SUITES = { groupby, join, sales, tpch, files, boundary, streams, vectors, budgets, split, huge };
+export const SUITES = {
+  groupby,
+  join,
+  sales,
+  tpch,
+  files,
+  boundary,
+  breadthSmall,
+  breadthLarge,
+  streams,
+  vectors,
+  budgets,
+  split,
+  huge,
+};
