@@ -2,6 +2,7 @@
 
 import { mkdirSync } from 'node:fs';
 import { dataPath, ensureTables } from './datasets/index.mjs';
+import { drawChart } from './harness/chart.mjs';
 import { fail, readOptions } from './harness/options.mjs';
 import { failuresOf, printHeading, printRow, printSummary, summarise, writeReports } from './harness/report.mjs';
 import { runSuite } from './harness/run-suite.mjs';
@@ -51,5 +52,6 @@ for (const { name, suite, queries, settings, queryCount } of chosen) {
 }
 
 printSummary(results);
+drawChart(results, Object.keys(SUITES), options);
 console.log(`\nDone in ${process.uptime().toFixed(0)} s. Written to ${writeReports(results, options)}.{json,md}`);
 if (results.some(({ rows }) => rows.some((row) => failuresOf(row).length > 0))) process.exitCode = 1;

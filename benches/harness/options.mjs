@@ -20,7 +20,8 @@ The start of a name stands for all that begin so: breadth/op.join
   --params SEED      check TPC-H against DuckDB with random substitution parameters
   --timeout SECONDS  give up on a query after this long (180)
 
-PILASTER_BENCH_DATA names the data folder (benches/data). The run is written there as last-run.json and last-run.md.`;
+PILASTER_BENCH_DATA names the data folder (benches/data). The run is written there as last-run.json and last-run.md,
+and ratios.svg there charts each suite's last complete run.`;
 
 const ENGINES = ['fluent', 'sql', 'duckdb', 'polars'];
 
