@@ -8,8 +8,8 @@ use pilaster_compute::select::{broadcast, count_set, set_rows, take, true_mask};
 use pilaster_compute::simd::vectorized;
 use pilaster_data::{Buf, Buffer, Column, DType, Result};
 
-use super::NodeId;
 use super::evaluate::{Evaluator, Frame, Value};
+use super::{NodeId, few_values};
 
 /// A term's value for some rows of a frame.
 struct Partial<'a> {
@@ -72,7 +72,10 @@ impl Choices {
     fn finish(self) -> Result<Column> {
         match &self.pieces[..] {
             [only] => Ok(only.clone()),
-            pieces => take(&concat(pieces)?, &self.places),
+            pieces => {
+                let values = concat(pieces)?;
+                few_values::coded(&values, &self.places)?.map_or_else(|| take(&values, &self.places), Ok)
+            }
         }
     }
 }

@@ -10,7 +10,7 @@ use pilaster_data::function::{Arguments, BoundScalar};
 use pilaster_data::{Batch, Buf, Buffer, Column, Physical, Result};
 
 use super::labels::LabelResults;
-use super::{NodeId, Op, Program, Reads};
+use super::{NodeId, Op, Program, Reads, few_values};
 
 /// A column with a slot for each row of its frame, or with one slot for all of them.
 pub type Value<'a> = Cow<'a, Column>;
@@ -120,13 +120,18 @@ impl<'p> Evaluator<'p> {
     {
         let mut values = Vec::with_capacity(arguments.len());
         for &argument in arguments {
-            let value = match function.takes_narrow_decimals {
+            values.push(match function.takes_narrow_decimals {
                 true => self.narrow_value(argument, frame)?,
                 false => self.value(argument, frame)?,
-            };
-            values.push(if value.dictionary().is_some() { Cow::Owned(decode(&value)?) } else { value });
+            });
         }
         let len = values.iter().map(|value| value.len()).max().unwrap_or(frame.len);
+        if let Some(coded) = few_values::call(function, &values, len)? {
+            return Ok(coded);
+        }
+        for value in values.iter_mut().filter(|value| value.dictionary().is_some()) {
+            *value = Cow::Owned(decode(value)?);
+        }
         let mut live: Option<Buffer> = None;
         for value in values.iter().filter(|_| function.strict) {
             match value.len() {

@@ -2,6 +2,7 @@
 
 mod branches;
 mod evaluate;
+mod few_values;
 mod labels;
 mod pass;
 
