@@ -72,17 +72,20 @@ export class Engine {
     checkSignal(signal);
     const { json, handles, listeners } = new Message(request);
     const ticket = ++this.#sent;
-    const send = () => {
-      const context = this.live();
-      const pending = addon().call(context, json, handles, request.buffers ?? NO_BUFFERS, ticket);
-      return signal || onProgress ? watch(pending, context, ticket, signal, onProgress) : pending;
-    };
-    let reply = await send();
-    if (!signal?.aborted && deservesRetry(request, reply, this.#sent === ticket)) reply = await send();
+    const context = this.live();
+    const send = () => addon().call(context, json, handles, request.buffers ?? NO_BUFFERS, ticket);
+    const watch = signal || onProgress ? new Watch(context, ticket, signal, onProgress) : undefined;
+    let reply;
+    try {
+      reply = await send();
+      if (deservesRetry(request, reply, this.#sent === ticket) && !watch?.stopped) reply = await send();
+    } finally {
+      watch?.end();
+    }
     // Work with effects that beat the abort has happened, so it is not reported as aborted.
-    if (signal?.aborted && (reply.code !== undefined || !hasEffects(request))) {
+    if (watch?.stopped && (watch.stopped.byProgress || reply.code !== undefined || !hasEffects(request))) {
       if (reply.handle) addon().release(reply.handle.id);
-      throw signal.reason;
+      throw watch.stopped.reason;
     }
     return this.#accept(reply, listeners, onProgress);
   }
@@ -135,35 +138,42 @@ function deservesRetry({ action }: Request, reply: Reply, isLatest: boolean): bo
   return addon().reclaim() && repeatable;
 }
 
-/** Passes an abort to the job, and its progress to the caller, until it settles. */
-async function watch(
-  pending: Promise<Reply>,
-  context: number,
-  ticket: number,
-  signal: AbortSignal | undefined,
-  onProgress: Progress | undefined,
-): Promise<Reply> {
-  const cancel = () => addon().cancel(context, ticket);
-  let reported = 0;
-  let failure: { thrown: unknown } | undefined;
-  const report = () => {
-    const fraction = addon().progress(context, ticket);
-    if (failure || fraction <= reported || fraction >= 1) return;
-    reported = fraction;
+/** Passes an abort to a job, and its progress to the caller. */
+class Watch {
+  /** Why the job was cancelled: an abort, or what `onProgress` threw. */
+  stopped: { reason: unknown; byProgress: boolean } | undefined;
+  readonly #timer: ReturnType<typeof setInterval> | undefined;
+  readonly #abort = () => this.#stop(this.signal?.reason, false);
+  #reported = 0;
+
+  constructor(
+    readonly context: number,
+    readonly ticket: number,
+    readonly signal: AbortSignal | undefined,
+    onProgress: Progress | undefined,
+  ) {
+    signal?.addEventListener('abort', this.#abort);
+    this.#timer = onProgress && setInterval(() => this.#report(onProgress), PROGRESS_MS);
+  }
+
+  end(): void {
+    this.signal?.removeEventListener('abort', this.#abort);
+    if (this.#timer) clearInterval(this.#timer);
+  }
+
+  #stop(reason: unknown, byProgress: boolean): void {
+    this.stopped ??= { reason, byProgress };
+    addon().cancel(this.context, this.ticket);
+  }
+
+  #report(onProgress: Progress): void {
+    const fraction = addon().progress(this.context, this.ticket);
+    if (this.stopped || fraction <= this.#reported || fraction >= 1) return;
+    this.#reported = fraction;
     try {
-      onProgress?.(fraction);
+      onProgress(fraction);
     } catch (thrown) {
-      failure = { thrown };
-      cancel();
+      this.#stop(thrown, true);
     }
-  };
-  signal?.addEventListener('abort', cancel);
-  const timer = onProgress && setInterval(report, PROGRESS_MS);
-  const reply = await pending.finally(() => {
-    signal?.removeEventListener('abort', cancel);
-    clearInterval(timer);
-  });
-  if (!failure) return reply;
-  if (reply.handle) addon().release(reply.handle.id);
-  throw failure.thrown;
+  }
 }

@@ -36,20 +36,25 @@ export function wireValue(value: unknown, what: string, nesting = 0): WireValue 
 export function wireParams(params: unknown): WireParams | undefined {
   if (params === undefined) return undefined;
   if (!isRecord(params)) throw misuse('params', 'an object', params);
-  const named: Record<string, WireValue> = Object.create(null);
-  for (const [name, value] of Object.entries(params)) {
-    if (
-      tagOf(value) === 'AbortSignal' ||
-      (name === 'signal' && typeof value === 'object' && value && 'aborted' in value)
-    ) {
-      throw new TypeError('a signal belongs in the options, which come after the params: pass {} for no params');
-    }
-    if (name === 'tables' && isRecord(value)) {
-      throw new TypeError('tables belong in the options, which come after the params: pass {} for no params');
-    }
-    named[name] = wireValue(value, `parameter "${name}"`);
+  // An object without a prototype would be a hash table, which is several times slower to fill and to write as JSON.
+  let named: Record<string, WireValue> = {};
+  for (const name of Object.keys(params)) {
+    const value = params[name];
+    if (typeof value === 'object' && value !== null) checkNotOption(name, value);
+    const wired = wireValue(value, `parameter "${name}"`);
+    if (name === '__proto__') named = { ...named, [name]: wired };
+    else named[name] = wired;
   }
   return named;
+}
+
+function checkNotOption(name: string, value: object): void {
+  if (tagOf(value) === 'AbortSignal' || (name === 'signal' && 'aborted' in value)) {
+    throw new TypeError('a signal belongs in the options, which come after the params: pass {} for no params');
+  }
+  if (name === 'tables' && isRecord(value)) {
+    throw new TypeError('tables belong in the options, which come after the params: pass {} for no params');
+  }
 }
 
 /** Parameters by name or by position. */

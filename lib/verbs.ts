@@ -101,7 +101,7 @@ export function asofStep(options: AsofOptions): Step {
 export function columnsOf(items: readonly unknown[], params?: Params): WireColumn[] {
   const wired = wireParams(params);
   const columns: WireColumn[] = [];
-  for (const item of items.flat()) {
+  for (const item of items.some(Array.isArray) ? items.flat() : items) {
     if (item instanceof Expr || !isRecord(item)) columns.push(tokensOf(item, wired));
     else for (const name of Object.keys(item)) columns.push([...tokensOf(item[name], wired), { alias: name }]);
   }

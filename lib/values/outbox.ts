@@ -57,6 +57,8 @@ type Slots = Uint8Array | Uint16Array | Uint32Array | Float64Array | BigInt64Arr
 export class Spool<T extends Slots> {
   window: T;
   #start = 0;
+  /** Reading the window's length instead would be slow, since spools have many types of array. */
+  #end = 0;
   readonly #position: number;
 
   constructor(
@@ -70,12 +72,12 @@ export class Spool<T extends Slots> {
 
   /** Where slot `index` is in the window. Read `window` only after calling this. */
   at(index: number): number {
-    if (index - this.#start >= this.window.length) this.#reach(index);
+    if (index >= this.#end) this.#reach(index);
     return index - this.#start;
   }
 
   #reach(index: number): void {
-    if (this.window.length < WINDOW_ROWS) {
+    if (index >= this.window.length && this.window.length < WINDOW_ROWS) {
       const larger = new this.Type(Math.min(2 * index, WINDOW_ROWS));
       larger.set(this.window as never);
       this.window = larger;
@@ -84,6 +86,7 @@ export class Spool<T extends Slots> {
       this.outbox.append(this.#position, this.window, this.expectedLength * this.window.BYTES_PER_ELEMENT);
       bytesOf(this.window).fill(0);
     }
+    this.#end = this.#start + this.window.length;
   }
 
   /** Ends the buffer at `length` slots, and gives its position. */

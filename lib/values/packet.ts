@@ -21,8 +21,7 @@ export type ArrayName = keyof typeof ARRAYS;
 /** How one column is packed, and what its values become. */
 export type Form =
   | { kind: 'number'; array: ArrayName; column: ArrayName }
-  | { kind: 'bool' | 'date' | 'text' | 'bigintText' | 'binary' }
-  | { kind: 'coded'; labels?: string[] }
+  | { kind: 'bool' | 'date' | 'coded' | 'text' | 'bigintText' | 'binary' }
   | { kind: 'vector'; size: number }
   | { kind: 'list'; item: Form }
   | { kind: 'struct'; names: string[]; fields: Form[] };
@@ -43,9 +42,12 @@ export class Packet {
   readonly rows: number;
   readonly #bytes: ArrayBuffer;
   readonly #words: Uint32Array;
+  /** The labels of each coded column, from this packet and those before it. */
+  readonly #labels: Map<Form, string[]>;
   #at = 0;
 
-  constructor(bytes: ArrayBuffer) {
+  constructor(bytes: ArrayBuffer, labels: Map<Form, string[]>) {
+    this.#labels = labels;
     this.#bytes = bytes;
     this.#words = new Uint32Array(bytes);
     this.rows = this.#number();
@@ -74,7 +76,8 @@ export class Packet {
       case 'bigintText':
         return this.#text(rows).map(BigInt);
       case 'coded': {
-        const labels = (form.labels ??= []);
+        const labels = this.#labels.get(form) ?? [];
+        this.#labels.set(form, labels);
         for (const label of this.#text(this.#number())) labels.push(label);
         return lookUp(labels, this.#array(Uint32Array, rows));
       }

@@ -25,6 +25,20 @@ export interface Chunk {
 const WEIGHED_FROM_BYTES = 16 << 20;
 /** V8 aborts the process on a longer plain array. */
 const MAX_ARRAY_LENGTH = 100_000_000;
+const MAX_KEPT_LAYOUTS = 64;
+const MAX_KEPT_LAYOUT_TEXT = 2048;
+
+const layouts = new Map<string, Layout>();
+
+/** Small results mostly have a shape that has come before, and parsing it costs as much as making their rows. */
+function layoutOf(text: string): Layout {
+  let layout = layouts.get(text);
+  if (layout) return layout;
+  layout = JSON.parse(text) as Layout;
+  if (layouts.size === MAX_KEPT_LAYOUTS) layouts.clear();
+  if (text.length <= MAX_KEPT_LAYOUT_TEXT) layouts.set(text, layout);
+  return layout;
+}
 
 /** About the least that a value takes in the heap, with the slot that holds it. */
 function heapBytes(form: Form): number {
@@ -37,17 +51,19 @@ export class Reader {
   /** Absent when the reply held all the rows. */
   handle: Handle | undefined;
   readonly layout: Layout;
+  readonly #labels = new Map<Form, string[]>();
   #first: ArrayBuffer | undefined;
 
   constructor(reply: Reply) {
-    this.layout = JSON.parse(reply.text!) as Layout;
+    this.layout = layoutOf(reply.text!);
     this.handle = reply.handle;
     this.#first = reply.bytes;
   }
 
   /** Some of the rows from `start` up to `end`, and at least one. */
   read(start: number, end: number): Chunk {
-    const packet = new Packet(this.#first ?? checked(addon().readPacket(handleOf(this).id, start, end)).bytes!);
+    const bytes = this.#first ?? checked(addon().readPacket(handleOf(this).id, start, end)).bytes!;
+    const packet = new Packet(bytes, this.#labels);
     this.#first = undefined;
     return { rows: packet.rows, columns: this.layout.forms.map((form) => packet.column(form, packet.rows)) };
   }

@@ -10,13 +10,20 @@ const MAX_KEPT = 256;
 
 /** For each list of names, its function, or else the values made so far. */
 const shapes = new Map<string, RowMaker | number>();
+/** Spares a list of names that comes again the making of its key. */
+const compiled = new WeakMap<string[], RowMaker>();
 let mayCompile = true;
 
 export function rowMaker(names: string[], rows: number): RowMaker {
+  const ready = compiled.get(names);
+  if (ready) return ready;
   if (mayCompile && names.length <= MAX_COMPILED_COLUMNS) {
     const key = JSON.stringify(names);
     const known = shapes.get(key) ?? 0;
-    if (typeof known === 'function') return known;
+    if (typeof known === 'function') {
+      compiled.set(names, known);
+      return known;
+    }
     const values = known + rows * names.length;
     const maker = values >= COMPILED_FROM_VALUES ? compile(names) : undefined;
     if (shapes.size === MAX_KEPT) shapes.clear();
