@@ -67,6 +67,64 @@ describe('fairness and cancellation', () => {
     });
   });
 
+  test('graph searches and algorithms are overtaken and stopped too', () =>
+    runsQuietly(null, async ({ Context, assert }) => {
+      const { setTimeout } = await import('node:timers/promises');
+      const ctx = new Context();
+      // Every edge joins the two sides, so an undamped rank swings between them for ever.
+      await ctx.execute(`CREATE TABLE v AS SELECT range AS id FROM range(40);
+        CREATE TABLE e AS SELECT a.id AS a, b.id AS b FROM v a, v b WHERE (a.id < 15) <> (b.id < 15);
+        CREATE PROPERTY GRAPH g VERTEX TABLES (v KEY (id))
+          EDGE TABLES (e SOURCE KEY (a) REFERENCES v (id) DESTINATION KEY (b) REFERENCES v (id))`);
+      for (const sql of [
+        'SELECT max(n) FROM GRAPH_TABLE (g MATCH p = ACYCLIC (x:v)-[:e]->+(y:v) COLUMNS (path_length(p) AS n))',
+        'FROM pagerank(g, v, e, damping := 0.9999999999, max_iterations := 2000000000)',
+      ]) {
+        const controller = new AbortController();
+        const long = assert.rejects(ctx.execute(sql, [], { signal: controller.signal }), { name: 'AbortError' }, sql);
+        await setTimeout(50);
+        assert.equal(await ctx.sql('FROM range(300000)').maxAsync('range'), 299_999);
+        controller.abort();
+        await long;
+      }
+    }));
+
+  test('results for JavaScript are stopped by an abort, and by memoryLimit', () =>
+    runsQuietly(GROWING.collect, async ({ Context, assert }, sql) => {
+      const [ctx, small] = [new Context(), new Context({ memoryLimit: 8 << 20 })];
+      const calls = {
+        rows: (query, options) => query.toRowsAsync(options),
+        csv: (query, options) => query.toCsvAsync(options),
+        arrow: (query, options) => query.toArrowAsync(options),
+        tail: (query, options) => query.tail(1e9).collect(options),
+        batches: (query, options) => query.batches({ rows: 1e9, ...options }).next(),
+      };
+      for (const [name, call] of Object.entries(calls)) {
+        const controller = new AbortController();
+        setTimeout(() => controller.abort(), 20);
+        const sparse = ctx.sql(sql).filter('k % 1000 == 0');
+        await assert.rejects(call(sparse, { signal: controller.signal }), { name: 'AbortError' }, name);
+        await assert.rejects(call(small.sql(sql), {}), { code: 'OUT_OF_MEMORY' }, name);
+      }
+    }));
+
+  test('a long job gives way to other threads once requests overtake it', onLinux, () =>
+    runsQuietly(STREAMING.totals, async ({ Context, assert }, sql) => {
+      const { readdirSync } = await import('node:fs');
+      const { getPriority } = await import('node:os');
+      const { setTimeout } = await import('node:timers/promises');
+      const [ctx, controller, usual] = [new Context(), new AbortController(), getPriority()];
+      const hasLowThread = () => readdirSync('/proc/self/task').some((thread) => getPriority(Number(thread)) > usual);
+      const long = assert.rejects(ctx.sql(sql).collect({ signal: controller.signal }), { name: 'AbortError' });
+      await setTimeout(100);
+      assert.ok(!hasLowThread());
+      while (usual < 19 && !hasLowThread()) assert.equal(await ctx.sql('FROM range(300000)').maxAsync('range'), 299_999);
+      assert.equal(getPriority(), usual);
+      controller.abort();
+      await long;
+    }),
+  );
+
   test('tasks that hold every worker do not hold up other queries', onLinux, () => {
     const pipes = Array.from({ length: availableParallelism() + 2 }, (_, n) => file(`pipe-${n}.csv`));
     execFileSync('mkfifo', pipes);
@@ -184,6 +242,22 @@ describe('memory', () => {
     });
   });
 
+  test('the working memory of running queries prompts no garbage collection', () =>
+    runsQuietly(null, async ({ Context, assert }) => {
+      const { GCProfiler } = await import('node:v8');
+      const { setTimeout } = await import('node:timers/promises');
+      const [ctx, controller, profiler] = [new Context(), new AbortController(), new GCProfiler()];
+      const held = `WITH t AS MATERIALIZED (SELECT range AS a, -range AS b FROM range(10000000))
+        SELECT max(x.a + y.b + range) FROM t x, t y, range(1000000)`;
+      const long = assert.rejects(ctx.execute(held, [], { signal: controller.signal }), { name: 'AbortError' });
+      while (ctx.memoryUsage < 150e6) await setTimeout(10);
+      profiler.start();
+      for (let turn = 0; turn < 20; turn++) await setTimeout(1, await ctx.execute('SELECT 1'));
+      assert.deepEqual(profiler.stop().statistics.filter(({ gcType }) => gcType !== 'Scavenge'), []);
+      controller.abort();
+      await long;
+    }));
+
   test('memory goes back to the system when the engine is idle', onLinux, () =>
     runsQuietly(null, async ({ Context, assert }) => {
       const { setTimeout } = await import('node:timers/promises');
@@ -212,7 +286,7 @@ describe('lifetimes', () => {
         ctx.destroy();
         await outcome;
       }
-      while (threads() > before + availableParallelism() + spares) await setTimeout(10);
+      while (threads() > before + 2 * availableParallelism() + spares) await setTimeout(10);
     }),
   );
 
@@ -312,6 +386,9 @@ test('each limit is a LIMIT, within a cap on memory', () =>
       types: () => ctx.executeSync(`SELECT NULL::INT${'[]'.repeat(100_000)}`),
       'fields of a struct': () =>
         ctx.executeSync(nested('SELECT {a: x, b: x} AS x FROM (', 'SELECT range AS x FROM range(1)', ')', 40)),
+      'rows of a series': () => ctx.executeSync('SELECT range + 1 FROM range(4294967296) ORDER BY 1 DESC'),
+      'rows of a cross join': () => ctx.executeSync('CREATE TABLE t AS FROM range(65536) a, range(65536) b'),
+      'rows of a union': () => ctx.sql('FROM range(3000000000) UNION ALL FROM range(3000000000)').toRows(),
       'a long record': () => ctx.parseCSV(`a,b\n1,"${'x'.repeat(65 << 20)}"\n`),
       'columns of CSV': () => ctx.parseCSV(`${names}\n${names.map(() => 1)}\n`),
       'columns of arrays': () => ctx.table(Object.fromEntries(names.map((name) => [name, [1]]))),
@@ -331,4 +408,5 @@ test('each limit is a LIMIT, within a cap on memory', () =>
       [],
     );
     assert.equal(table.sum('n'), 1);
+    assert.equal(ctx.executeSync('FROM range(4294967296) LIMIT 2').length, 2);
   }));

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use napi::bindgen_prelude::{JsObjectValue, Object};
 use napi::{Env, JsValue, check_status, sys};
-use pilaster_data::{Result, error};
+use pilaster_data::{Column, Heap, Result, error};
 use pilaster_engine::{Control, Resource, Session};
 
 use crate::engine_thread::EngineThread;
@@ -29,11 +29,13 @@ pub struct Context {
     /// Async calls that have not settled, by ticket.
     pub pending: HashMap<i64, Arc<Control>>,
     reported: i64,
+    /// The size of the tables that JavaScript has been given since `reported` last changed.
+    handed_out: i64,
 }
 
 impl Context {
     pub fn new(thread: EngineThread) -> Context {
-        Context { thread, pending: HashMap::new(), reported: 0 }
+        Context { thread, pending: HashMap::new(), reported: 0, handed_out: 0 }
     }
 
     pub fn session(&self) -> &Session {
@@ -50,6 +52,25 @@ impl Drop for Context {
 pub enum Held {
     Context(Context),
     Resource { resource: Resource, context: i64 },
+}
+
+impl Held {
+    /// The most that freeing a table could give back.
+    fn table_bytes(&self) -> usize {
+        let Held::Resource { resource: Resource::Table(table), .. } = self else { return 0 };
+        table.segments().iter().flat_map(|segment| &segment.columns).map(column_bytes).sum()
+    }
+}
+
+fn column_bytes(column: &Column) -> usize {
+    column.slots().allocated_bytes()
+        + match column.heap() {
+            Heap::None => 0,
+            Heap::Text(text) => text.buffers.iter().map(|buffer| buffer.allocated_bytes()).sum(),
+            Heap::Dictionary(dictionary) => column_bytes(&dictionary.labels),
+            Heap::Items(items) => column_bytes(items),
+            Heap::Fields(fields) => fields.iter().map(column_bytes).sum(),
+        }
 }
 
 /// Lives on its environment's thread, no longer than the environment.
@@ -107,6 +128,9 @@ impl Handles {
         self.last_id += 1;
         let mut handle = Object::new(env)?;
         handle.set_c_named_property(c"id", self.last_id)?;
+        if let Held::Resource { context, .. } = &held {
+            self.context(*context).into_iter().for_each(|context| context.handed_out += held.table_bytes() as i64);
+        }
         self.held.insert(self.last_id, (held, WeakReference::new(env, &handle)?));
         self.account(env, self.last_id)?;
         Ok(handle)
@@ -153,11 +177,16 @@ impl Handles {
 
     fn update_report(&mut self, env: &Env, context: i64) -> napi::Result<()> {
         let Ok(context) = self.context(context) else { return Ok(()) };
-        let change = CONTEXT_BYTES + context.session().memory_usage() as i64 - context.reported;
+        let mut change = CONTEXT_BYTES + context.session().memory_usage() as i64 - context.reported;
+        // No collection frees the working memory of running queries, and V8 would start one for every 64 MB of it.
+        context.handed_out = context.handed_out.min(change.max(0));
+        if !context.pending.is_empty() {
+            change = change.min(context.handed_out);
+        }
         if change.abs() < REPORT_STEP_BYTES {
             return Ok(());
         }
-        context.reported += change;
+        (context.reported, context.handed_out) = (context.reported + change, 0);
         if change < 0 {
             context.thread.restart_idle_timer();
         }

@@ -18,13 +18,17 @@ export const STREAMING = {
   'range join': `SELECT sum(a.k * b.k % 7) FROM ${ENDLESS} a JOIN ${FEW} b ON a.k < b.k`,
   'anti join': `SELECT count(*) FROM ${FEW} a WHERE NOT EXISTS (FROM ${FEW} b WHERE a.k * b.k % 7 = 9)`,
   'as-of join': `SELECT sum(b.n) FROM ${ENDLESS} a ASOF JOIN ${FEW} b ON a.k >= b.k`,
+  'full join': `SELECT count(b.n) FROM ${ENDLESS} a FULL JOIN ${FEW} b USING (k)`,
+  'IN subquery': `SELECT count(*) FROM ${ENDLESS} WHERE k IN (SELECT k FROM ${FEW}) OR n < 0`,
+  explode: `SELECT sum(item) FROM (SELECT unnest([n, k]) AS item FROM ${ENDLESS})`,
+  'grouping sets': `SELECT k % 3 AS a, k % 5 AS b, count(*) FROM ${ENDLESS} GROUP BY ROLLUP (a, b)`,
   recursion: 'WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT 1 - n FROM r) SELECT count(*) FROM r',
   'regular expression': `SELECT count(*) FROM ${ENDLESS} WHERE regexp_matches(k::VARCHAR, '(1|2)+x')`,
 };
 
 /** Each needs far more memory than any machine has. */
 export const GROWING = {
-  collect: `FROM ${ENDLESS}`,
+  collect: `FROM ${ENDLESS} WHERE k >= 0`,
   sort: `SELECT sum(n) FROM (FROM ${ENDLESS} ORDER BY k OFFSET 5)`,
   'many groups': `SELECT n, count(*) FROM ${ENDLESS} GROUP BY 1`,
   'text groups': `SELECT n::VARCHAR, min(k::VARCHAR) FROM ${ENDLESS} GROUP BY 1`,
@@ -39,6 +43,8 @@ export const GROWING = {
   'join build': `SELECT count(*) FROM ${ENDLESS} a JOIN ${ENDLESS} b USING (n)`,
   'join result': `FROM ${FEW} a JOIN ${FEW} b ON a.n % 2 = b.n % 2`,
   except: `FROM ${ENDLESS} EXCEPT SELECT k, n FROM ${ENDLESS}`,
+  'shared expression': `WITH t AS MATERIALIZED ${ENDLESS} SELECT sum(a.k) FROM t a JOIN t b USING (n)`,
+  'as-of build': `SELECT sum(b.n) FROM ${FEW} a ASOF JOIN ${ENDLESS} b ON a.k >= b.k`,
   'doubling recursion': 'WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r, range(2)) FROM r',
 };
 

@@ -17,6 +17,11 @@ pub trait Source: Debug + Send + Sync {
     /// Exact for a table, and a guess for text files.
     fn estimated_rows(&self) -> usize;
 
+    /// The number of rows, if it is certain without a scan.
+    fn exact_rows(&self) -> Option<usize> {
+        self.as_table().map(Table::len)
+    }
+
     /// A quick estimate, for the optimizer.
     fn statistics(&self, _column: usize) -> Statistics {
         Statistics::default()

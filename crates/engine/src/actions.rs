@@ -104,7 +104,11 @@ pub(crate) async fn perform(run: &Run, json: &str, inputs: Vec<Resource>, tails:
         Action::TableNames => text(&run.session.catalog.snapshot().names()),
         Action::Live(step) => live::perform(run, step, body.query, inputs, buffers).await?,
         Action::Split(request) => split::perform(run, request, body.query, inputs, buffers).await?,
-        action => on_query(run, action, Query::new(run, body.query, inputs, buffers.pop()).await?).await?,
+        action => {
+            let query = Query::new(run, body.query, inputs, buffers.pop()).await?;
+            run.make_room_to_plan(json).await;
+            on_query(run, action, query).await?
+        }
     };
     staging.iter().for_each(|staging| staging.clear());
     Ok(with_notices(reply, &run.sources.take_notices()))

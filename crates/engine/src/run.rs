@@ -20,6 +20,9 @@ pub(crate) type Build<'a> = &'a (dyn Fn() -> Result<Plan> + Sync);
 /// Up to this size, bytes in memory are opened without leaving the engine thread.
 const INLINE_BYTES: usize = 32 * 1024;
 
+/// A longer request takes milliseconds to plan.
+const INLINE_TEXT_BYTES: usize = 16 * 1024;
+
 /// When the types of text files must be certain before a plan is accepted.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Certainty {
@@ -49,6 +52,13 @@ impl Run {
     async fn leave_engine_thread(&self) {
         self.job.move_to_pool().await;
         self.may_block.store(true, Relaxed);
+    }
+
+    /// Has a long request planned on the pool. It must have taken its turn in the catalog, which goes by order of arrival.
+    pub async fn make_room_to_plan(&self, text: &str) {
+        if text.len() > INLINE_TEXT_BYTES {
+            self.leave_engine_thread().await;
+        }
     }
 
     fn access(&self, restricted: bool) -> Access<'_> {

@@ -5,6 +5,7 @@ mod lower;
 mod operators;
 mod pipeline;
 mod program;
+mod row_limit;
 mod scheduler;
 mod table_source;
 
@@ -17,7 +18,7 @@ use lower::Lowering;
 pub use operators::aggregate::halves::{Yield, aggregate_rows, merge_states};
 pub use operators::deliver::Receiver;
 use pipeline::Stream;
-pub use scheduler::{Job, JobOptions, available_threads, pool_is_busy, start};
+pub use scheduler::{Job, JobOptions, available_threads, start};
 pub use table_source::TableSource;
 
 /// The names and types of a plan's result.
@@ -27,6 +28,7 @@ pub fn schema_of(plan: &Plan) -> Schema {
 
 /// Runs a plan into a table with one contiguous buffer a column.
 pub async fn collect(job: &Job, plan: &Plan) -> Result<Table> {
+    row_limit::check(plan)?;
     let rows = operators::collect::collect(job, Lowering::new(job).open_all(plan).await?).await?;
     let columns = rows.columns.iter().map(pilaster_compute::concat::compact).collect::<Result<_>>()?;
     Table::new(schema_of(plan), vec![Batch::new(columns, rows.len)])

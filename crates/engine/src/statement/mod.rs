@@ -58,6 +58,7 @@ pub(crate) async fn execute(run: &Run, text: &str, params: &Params) -> Result<Op
     } else {
         let turn = catalog.queue(intent(&script));
         turn.wait().await?;
+        run.make_room_to_plan(text).await;
         for (position, statement) in writing.iter().enumerate() {
             apply::apply(run, None, statement, &script, params).await?;
             if position % LONG_SCRIPT == LONG_SCRIPT - 1 {
@@ -67,6 +68,7 @@ pub(crate) async fn execute(run: &Run, text: &str, params: &Params) -> Result<Op
         }
         catalog.snapshot()
     };
+    run.make_room_to_plan(text).await;
     let mut last = None;
     for statement in reading {
         last = apply::apply(run, Some(&snapshot), statement, &script, params).await?;

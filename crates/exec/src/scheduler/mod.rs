@@ -6,6 +6,7 @@
 mod lanes;
 mod pool;
 mod stopwatch;
+mod threads;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
@@ -20,11 +21,13 @@ use pilaster_data::{Error, Result};
 
 use lanes::Lanes;
 pub(crate) use lanes::Progress;
-pub use pool::{available_threads, pool_is_busy};
 pub(crate) use stopwatch::timed;
+pub use threads::available_threads;
 
 /// How long a job may keep the thread that started it.
 const INLINE_TIME: Duration = Duration::from_micros(400);
+
+static JOBS_STARTED: AtomicU64 = AtomicU64::new(0);
 
 pub struct JobOptions {
     pub scope: Scope,
@@ -51,6 +54,8 @@ struct State {
 
 struct Shared {
     options: JobOptions,
+    /// Its place among all jobs, from 1.
+    number: u64,
     state: Mutex<State>,
     in_pool: AtomicBool,
     wants_pool: AtomicBool,
@@ -80,6 +85,7 @@ where
 {
     let job = Job(Arc::new(Shared {
         options,
+        number: JOBS_STARTED.fetch_add(1, Relaxed) + 1,
         state: Mutex::default(),
         in_pool: AtomicBool::new(false),
         wants_pool: AtomicBool::new(false),
@@ -130,6 +136,10 @@ impl Job {
     /// The time that threads have spent on the job's finished tasks.
     pub fn time_served(&self) -> Duration {
         Duration::from_nanos(self.0.served_nanos.load(Relaxed))
+    }
+
+    fn later_jobs(&self) -> u64 {
+        JOBS_STARTED.load(Relaxed) - self.0.number
     }
 
     pub fn is_finished(&self) -> bool {

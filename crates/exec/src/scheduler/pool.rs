@@ -2,26 +2,27 @@
 //!
 //! Some tasks cannot be kept short: unpacking a file, encoding a row group, reading a pipe. While such tasks hold every
 //! worker, spare threads serve the other jobs.
+//!
+//! The system lets a busy thread keep its core for milliseconds, while the event loop or an engine thread waits for it.
+//! So once requests have overtaken a long job, its workers move to threads of a lower priority.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use pilaster_data::memory::PROCESS_BUDGET;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::threads::{BACKGROUND, FOREGROUND, HAS_BACKGROUND, SPARES, available_threads};
 use super::{Job, Task};
 
-/// Plans and expressions are walked recursively. Untouched stack costs no memory.
-const STACK_BYTES: usize = 256 << 20;
 /// How long a thread without a task waits for a job's next phase, rather than pay to be woken.
 const LINGER: Duration = Duration::from_micros(300);
 /// Service after which a job counts as large.
 const LARGE: Duration = Duration::from_millis(20);
 /// How long the workers may go without taking a task before a spare thread steps in.
 const STALL: Duration = Duration::from_millis(2);
-const SPARE_THREADS: usize = 8;
+/// A job moves to the background once it has had this much service, and this many later jobs have started.
+const BACKGROUND_AFTER: (Duration, u64) = (Duration::from_millis(4), 3);
 
 struct Queue {
     /// In order of arrival.
@@ -37,25 +38,6 @@ static QUEUE: Mutex<Queue> = Mutex::new(Queue { jobs: Vec::new(), workers: 0, cl
 /// Copies of the queue's counts, for those who must not wait for its lock.
 static JOBS: AtomicUsize = AtomicUsize::new(0);
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
-
-static POOL: LazyLock<ThreadPool> = LazyLock::new(|| start_threads("pilaster", available_threads()));
-static SPARES: LazyLock<ThreadPool> = LazyLock::new(|| start_threads("pilaster-spare", SPARE_THREADS));
-
-fn start_threads(name: &'static str, count: usize) -> ThreadPool {
-    let builder = ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES);
-    let builder = builder.thread_name(move |index| format!("{name}-{index}")).panic_handler(drop);
-    builder.build().expect("the system refused to start the engine's threads")
-}
-
-pub fn available_threads() -> usize {
-    static THREADS: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    *THREADS
-}
-
-/// Whether spinning would take a core from a running task.
-pub fn pool_is_busy() -> bool {
-    RUNNING.load(Relaxed) > 0
-}
 
 pub(super) fn admit(job: Job) {
     job.0.in_pool.store(true, SeqCst);
@@ -74,7 +56,7 @@ pub(super) fn notify(wanted: usize) {
     queue.workers += more;
     let needs_watch = queue.is_contended() && !std::mem::replace(&mut queue.is_watched, true);
     drop(queue);
-    (0..more).for_each(|_| POOL.spawn(work));
+    (0..more).for_each(|_| FOREGROUND.spawn(|| work(false)));
     if needs_watch {
         SPARES.spawn(watch);
     }
@@ -107,7 +89,16 @@ impl Queue {
     }
 }
 
-fn work() {
+fn belongs_in_background(job: &Job) -> bool {
+    let (served, later_jobs) = BACKGROUND_AFTER;
+    HAS_BACKGROUND
+        && job.time_served() > served
+        && job.later_jobs() >= later_jobs
+        && !job.0.options.scope.cancel.is_cancelled()
+}
+
+/// One worker, for as long as there are tasks for a thread of this priority.
+fn work(in_background: bool) {
     let lane = rayon::current_thread_index().unwrap_or(0);
     let mut idle_since = None;
     loop {
@@ -124,6 +115,13 @@ fn work() {
         queue.claims += 1;
         drop(queue);
         idle_since = None;
+        if belongs_in_background(&job) != in_background {
+            let other = if in_background { &FOREGROUND } else { &BACKGROUND };
+            return other.spawn(move || {
+                perform(&job, task);
+                work(!in_background);
+            });
+        }
         perform(&job, task);
     }
 }
@@ -132,7 +130,8 @@ fn work() {
 fn perform(job: &Job, task: Task) {
     let polled = matches!(task, Task::Poll(_));
     let started = Instant::now();
-    job.run(task, || JOBS.load(Relaxed) == 1 && started.elapsed() < LARGE);
+    let later_jobs = job.later_jobs();
+    job.run(task, || JOBS.load(Relaxed) == 1 && job.later_jobs() == later_jobs && started.elapsed() < LARGE);
     job.0.running.fetch_sub(1, Relaxed);
     RUNNING.fetch_sub(1, Relaxed);
     if polled && job.is_finished() {

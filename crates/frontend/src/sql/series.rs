@@ -98,6 +98,10 @@ impl Source for Series {
         self.len
     }
 
+    fn exact_rows(&self) -> Option<usize> {
+        Some(self.len)
+    }
+
     fn scan(&self, request: ScanRequest) -> Result<Box<dyn Scan>> {
         Ok(Box::new(SeriesScan { series: self.clone(), columns: request.columns.len(), next: AtomicUsize::new(0) }))
     }
