@@ -13,8 +13,10 @@ import { basename } from 'node:path';
 import { BREADTH_TABLES, mainColumns, rowsAt } from '../../datasets/breadth.mjs';
 import { dataPath, ensureInputs } from '../../datasets/index.mjs';
 import { operators } from './operators.mjs';
+import { functionRows } from './functions.mjs';
 
 const KINDS = {
+  fn: functionRows,
   op: operators,
 };
 
