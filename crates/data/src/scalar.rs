@@ -161,17 +161,20 @@ impl Interval {
 
     /// The stored form. Its upper half is the length in microseconds, counting 30 days a month, by which intervals
     /// compare.
+    #[inline]
     pub fn pack(self) -> Result<i128> {
         let length = i64::try_from(self.calendar_micros() + i128::from(self.micros))
             .map_err(|_| error!(Overflow, "an interval is longer than 290,000 years"))?;
         Ok(i128::from(length) << 64 | i128::from(self.months as u32) << 32 | i128::from(self.days as u32))
     }
 
+    #[inline]
     pub fn unpack(packed: i128) -> Interval {
         let calendar = Interval { months: (packed >> 32) as i32, days: packed as i32, micros: 0 };
         Interval { micros: ((packed >> 64) - calendar.calendar_micros()) as i64, ..calendar }
     }
 
+    #[inline]
     fn calendar_micros(self) -> i128 {
         (i128::from(self.months) * 30 + i128::from(self.days)) * i128::from(Interval::MICROS_PER_DAY)
     }

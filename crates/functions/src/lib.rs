@@ -5,6 +5,7 @@ mod binding;
 mod call;
 mod cast;
 mod coerce;
+mod division;
 mod kernel;
 mod registry;
 mod scalar;

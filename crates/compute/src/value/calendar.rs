@@ -86,7 +86,7 @@ pub fn date_from_days(days: i64) -> Option<i32> {
 
 #[inline(always)]
 pub fn days_in_month(year: i32, month: u32) -> u32 {
-    let leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    let leap = year & if year % 25 == 0 { 15 } else { 3 } == 0;
     if month == 2 { 28 + u32::from(leap) } else { 30 + ((month ^ month >> 3) & 1) }
 }
 
@@ -99,14 +99,21 @@ pub fn iso_weekday(days: i32) -> i32 {
 /// From 1.
 #[inline(always)]
 pub fn day_of_year(days: i32) -> i32 {
-    (i64::from(days) - Civil { month: 1, day: 1, ..Civil::from_days(days) }.to_days()) as i32 + 1
+    let Civil { year, month, day } = Civil::from_days(days);
+    let with_30_in_february = (367 * month - 362) / 12 + day;
+    (with_30_in_february - u32::from(month > 2) * (30 - days_in_month(year, 2))) as i32
 }
 
 /// The ISO year and week: those of the week's Thursday.
 #[inline(always)]
 pub fn iso_week(days: i32) -> (i32, i32) {
-    let thursday = days.saturating_add(4 - iso_weekday(days));
-    (Civil::from_days(thursday).year, (day_of_year(thursday) + 6) / 7)
+    (Civil::from_days(thursday(days)).year, (day_of_year(thursday(days)) + 6) / 7)
+}
+
+/// The Thursday of the same ISO week.
+#[inline(always)]
+pub fn thursday(days: i32) -> i32 {
+    days.saturating_add(4 - iso_weekday(days))
 }
 
 /// The same day of a later month, or that month's last.

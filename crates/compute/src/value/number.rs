@@ -168,6 +168,21 @@ pub fn write_int(out: &mut Vec<u8>, value: impl itoa::Integer) {
 /// At least `width` digits, with zeros in front.
 #[inline]
 pub fn write_padded(out: &mut Vec<u8>, value: u64, width: usize) {
+    if value < 100_000_000 && (1..=8).contains(&width) {
+        // Each step splits every lane into its two halves: of four digits, then two, then one.
+        let fours = (value / 10_000) | (value % 10_000) << 32;
+        let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+        let pairs = hundreds | (fours - 100 * hundreds) << 16;
+        let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
+        let digits = tens | (pairs - 10 * tens) << 8;
+        let unused = (digits.trailing_zeros() as usize / 8).min(8 - width);
+        out.extend_from_slice(&(digits >> (8 * unused) | 0x3030_3030_3030_3030).to_le_bytes());
+        return out.truncate(out.len() - unused);
+    }
+    write_long_padded(out, value, width);
+}
+
+fn write_long_padded(out: &mut Vec<u8>, value: u64, width: usize) {
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(value);
     out.resize(out.len() + width.saturating_sub(digits.len()), b'0');
@@ -199,19 +214,20 @@ fn write_unusual_float(out: &mut Vec<u8>, text: &str, style: Style) {
 
 #[inline]
 pub fn write_decimal(out: &mut Vec<u8>, value: i128, scale: u8) {
-    let mut buffer = itoa::Buffer::new();
-    let digits = match u64::try_from(value.unsigned_abs()) {
-        Ok(small) => buffer.format(small),
-        Err(_) => buffer.format(value.unsigned_abs()),
-    };
-    let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(scale.into()));
     if value < 0 {
         out.push(b'-');
     }
-    out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
-    if scale > 0 {
+    let (size, unit) = (value.unsigned_abs(), POWERS_OF_TEN[usize::from(scale)] as u128);
+    if let (Ok(size), Ok(unit @ 10..)) = (u64::try_from(size), u64::try_from(unit)) {
+        write_padded(out, size / unit, 1);
         out.push(b'.');
-        out.resize(out.len() + usize::from(scale) - fraction.len(), b'0');
-        out.extend_from_slice(fraction);
+        return write_padded(out, size % unit, scale.into());
+    }
+    write_int(out, size / unit);
+    if scale > 0 {
+        // The unit's leading 1 keeps the zeros that follow it, and makes room for the point.
+        let point = out.len();
+        write_int(out, unit + size % unit);
+        out[point] = b'.';
     }
 }

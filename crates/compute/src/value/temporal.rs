@@ -154,8 +154,8 @@ pub fn write_date(out: &mut Vec<u8>, days: i32) {
 #[inline]
 pub(super) fn write_fraction(out: &mut Vec<u8>, nanos: u32) {
     if nanos != 0 {
-        out.push(b'.');
-        write_padded(out, nanos.into(), 9);
+        out.extend_from_slice(&[b'.', b'0' + (nanos / 100_000_000) as u8]);
+        write_padded(out, (nanos % 100_000_000).into(), 8);
         while out.pop_if(|digit| *digit == b'0').is_some() {}
     }
 }

@@ -1,7 +1,5 @@
 //! IANA time zones, from the bundled database, so that the host's never matters.
 
-use std::ops::Range;
-
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 use pilaster_data::{Error, Result};
@@ -9,13 +7,28 @@ use pilaster_data::{Error, Result};
 use super::calendar::SECONDS_PER_DAY;
 use super::parse_offset;
 
-/// A zone that remembers the last stretch of time with one offset, so neighbouring rows need no look-up. Cheap to
-/// clone. All times are seconds since 1970.
+/// A zone that remembers the stretches of time with one offset that it has met, so most rows need no look-up in the
+/// rules. Cheap to clone while new. All times are seconds since 1970.
 #[derive(Clone, Debug)]
 pub struct Zone {
     rules: TimeZone,
-    stretch: Range<i64>,
+    last: Stretch,
+    /// In order of time.
+    known: Vec<Stretch>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Stretch {
+    start: i64,
+    end: i64,
     offset: i64,
+}
+
+impl Stretch {
+    #[inline(always)]
+    fn holds(self, utc: i64) -> bool {
+        (self.start <= utc) & (utc < self.end)
+    }
 }
 
 impl Zone {
@@ -23,7 +36,7 @@ impl Zone {
     pub fn find(name: &str) -> Option<Zone> {
         let fixed = parse_offset(name.as_bytes()).and_then(|seconds| Offset::from_seconds(seconds).ok());
         let rules = fixed.map(TimeZone::fixed).or_else(|| TimeZone::get(name).ok())?;
-        Some(Zone { rules, stretch: 0..0, offset: 0 })
+        Some(Zone { rules, last: Stretch::default(), known: Vec::new() })
     }
 
     /// As [`Zone::find`], with an error that suggests the nearest name.
@@ -37,10 +50,12 @@ impl Zone {
     /// Seconds east of UTC at an instant.
     #[inline]
     pub fn offset_at(&mut self, utc: i64) -> i64 {
-        if !self.stretch.contains(&utc) {
-            self.look_up(utc);
+        if !self.last.holds(utc) {
+            let place = self.known.partition_point(|stretch| stretch.end <= utc);
+            let known = self.known.get(place).copied().filter(|stretch| stretch.holds(utc));
+            self.last = known.unwrap_or_else(|| self.look_up(utc, place));
         }
-        self.offset
+        self.last.offset
     }
 
     /// The offset of a wall-clock time. One that a change skips is read with the offset before the change, and one
@@ -57,13 +72,19 @@ impl Zone {
         self.rules.to_offset_info(instant(utc)).abbreviation().to_owned()
     }
 
-    fn look_up(&mut self, utc: i64) {
-        let at = instant(utc);
-        self.offset = self.rules.to_offset(at).seconds().into();
-        let start = self.rules.preceding(instant(utc.saturating_add(1))).next();
-        let end = self.rules.following(at).next();
-        self.stretch = start.map_or(i64::MIN, |change| change.timestamp().as_second())
-            ..end.map_or(i64::MAX, |change| change.timestamp().as_second());
+    #[cold]
+    fn look_up(&mut self, utc: i64, place: usize) -> Stretch {
+        const MOST_KNOWN: usize = 1024;
+        let (start, end) = (self.rules.preceding(instant(utc.saturating_add(1))), self.rules.following(instant(utc)));
+        let stretch = Stretch {
+            start: start.map(|change| change.timestamp().as_second()).next().unwrap_or(i64::MIN),
+            end: end.map(|change| change.timestamp().as_second()).next().unwrap_or(i64::MAX),
+            offset: self.rules.to_offset(instant(utc)).seconds().into(),
+        };
+        if self.known.len() < MOST_KNOWN {
+            self.known.insert(place, stretch);
+        }
+        stretch
     }
 }
 

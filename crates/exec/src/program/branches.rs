@@ -51,14 +51,18 @@ impl Choices {
                     self.places[row as usize] = base + slot * step;
                 })
             }
-            None => vectorized(
-                #[inline(always)]
-                || {
-                    for (row, (place, &chosen)) in self.places.iter_mut().zip(chosen).enumerate() {
-                        *place = if chosen != 0 { base + row as u32 * step } else { *place };
-                    }
-                },
-            ),
+            None => {
+                let places = &mut self.places[..];
+                vectorized(
+                    #[inline(always)]
+                    move || {
+                        // An open row's place is still zero.
+                        for (row, (place, &chosen)) in places.iter_mut().zip(chosen).enumerate() {
+                            *place |= (base + (row as u32 & step.wrapping_neg())) & u32::from(chosen).wrapping_neg();
+                        }
+                    },
+                );
+            }
         }
         self.open.iter_mut().zip(chosen).for_each(|(open, chosen)| *open &= chosen ^ 1);
         self.next_place += term.value.len() as u32;

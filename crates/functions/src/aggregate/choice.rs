@@ -2,15 +2,17 @@
 
 use std::cmp::Ordering;
 
+use pilaster_compute::bounds;
 use pilaster_compute::concat::{compact, concat_batches};
 use pilaster_compute::order::{OrderKey, compare_values, leading_words};
 use pilaster_compute::select::{NO_ROW, gather, set_rows, take, take_or_null};
 use pilaster_data::function::{Accumulator, Argument, Bind, BoundAggregate, Function, Groups};
-use pilaster_data::{Batch, Buf, Column, DType, Result, Span};
+use pilaster_data::{Batch, Buf, Column, DType, Heap, Result, Span};
 
 use super::bags::retained;
 use super::binding::plain;
 use super::frames::slide;
+use crate::kernel::mask;
 
 pub const FIRST: Function = Function {
     name: "first",
@@ -185,6 +187,15 @@ impl Choice {
     }
 }
 
+/// Byte order, without a call where the first 16 bytes differ.
+#[inline(always)]
+fn compare_bytes(a: &[u8], b: &[u8]) -> Ordering {
+    match (a.first_chunk(), b.first_chunk()) {
+        (Some(&a), Some(&b)) if a != b => u128::from_be_bytes(a).cmp(&u128::from_be_bytes(b)),
+        _ => a.cmp(b),
+    }
+}
+
 impl Accumulator for Choice {
     fn resize(&mut self, groups: usize) -> Result<()> {
         self.best.resize(groups, NO_BEST)
@@ -195,18 +206,37 @@ impl Accumulator for Choice {
         let (words, batch) = (rule.words(arguments)?, kept.len() as u32);
         let mut changed = Buf::<u32>::for_overwrite(words.len())?;
         let mut count = 0;
-        groups.for_each(|row, group| {
+        let text = Some(&arguments[rule.key]).filter(|key| matches!(key.heap(), Heap::Text(_))).map(Column::text);
+        // Text often shares its first bytes. Consecutive rows of a group meet the same rival, which is looked up once.
+        let mut rival_text = ((u32::MAX, NO_ROW), &b""[..]);
+        let mut offer = |row: usize, group: usize| {
             let (best, word) = (&mut all[group], words[row]);
-            let wins_tie = |best: &Best| {
-                let rival = kept.get(best.batch as usize).map_or(arguments, |batch| &batch.columns);
-                best.row == NO_ROW || rule.prefers(arguments, row, rival, best.row as usize)
+            let mut wins_tie = |best: &Best| {
+                let rival = || kept.get(best.batch as usize).map_or(arguments, |batch| &batch.columns);
+                if let Some(text) = text {
+                    if rival_text.0 != (best.batch, best.row) {
+                        rival_text = ((best.batch, best.row), rival()[rule.key].bytes_at(best.row as usize));
+                    }
+                    if let order @ (Ordering::Less | Ordering::Greater) = compare_bytes(text.get(row), rival_text.1) {
+                        return order.is_gt() == rule.greatest;
+                    }
+                }
+                rule.prefers(arguments, row, rival(), best.row as usize)
             };
-            if word < best.word || (word == best.word && wins_tie(best)) {
+            if word < best.word || (word == best.word && (best.row == NO_ROW || wins_tie(best))) {
                 changed[count] = group as u32;
                 count += usize::from(best.batch != batch);
                 *best = Best { word, batch, row: row as u32 };
             }
-        });
+        };
+        match groups {
+            Groups::One { group, .. } => {
+                let least = bounds::measure(&words, None).min as u64;
+                let rows = set_rows(&mask(&words, &[least], 0, |word, least| word == least)?)?;
+                rows.iter().for_each(|&row| offer(row as usize, group as usize));
+            }
+            Groups::Each(_) => groups.for_each(offer),
+        }
         if count == 0 {
             return Ok(());
         }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use pilaster_compute::select::{decode, take};
-use pilaster_data::function::{Argument, Bind, BoundAggregate, Function};
-use pilaster_data::memory::check_cancelled;
-use pilaster_data::{Buf, Column, DType, Result, Scalar, Span, TextBuilder, bail};
+use pilaster_data::function::{Argument, Arguments, Bind, BoundAggregate, Function};
+use pilaster_data::{Column, DType, Result, Scalar, Span, bail};
 
 use super::bags::{Bagged, Bags, list_type, lists, pack, span_rows};
 use super::binding::{lengths, null_below, plain};
+use crate::kernel::{append, build_text};
 
 pub const LIST: Function = Function {
     name: "list",
@@ -58,6 +58,11 @@ fn bind(
     let finish = move |bags: &mut Bags, groups: &[u32], _: &[i64]| {
         let (columns, mut spans) = bags.gathered(groups)?;
         let positions = columns[1].values::<i64>();
+        if spans.iter().map(|span| span.len as usize).sum::<usize>() == positions.len()
+            && spans.iter().all(|span| positions[span.range()].is_sorted())
+        {
+            return over_spans(&columns, &spans);
+        }
         let mut rows = span_rows(&spans)?;
         pack(&mut spans);
         for span in spans.iter() {
@@ -77,17 +82,12 @@ fn bind(
 fn joined(texts: &Column, spans: &[Span], separator: &str) -> Result<Column> {
     let texts = decode(texts)?;
     let texts = texts.text();
-    let (mut results, mut result) = (TextBuilder::with_capacity(spans.len())?, Buf::default());
-    for span in spans {
-        check_cancelled()?;
-        result.clear();
-        for row in span.range() {
-            if row > span.start as usize {
-                result.extend_from_slice(separator.as_bytes())?;
-            }
-            result.extend_from_slice(texts.get(row))?;
-        }
-        results.push(&result)?;
-    }
-    Ok(results.finish(DType::String))
+    build_text(&Arguments { columns: &[], len: spans.len(), live: None }, |index, out| {
+        let rows = spans[index].range();
+        out.reserve(texts.views[rows.clone()].iter().map(|view| view.len() + separator.len()).sum())?;
+        rows.clone().try_for_each(|row| {
+            append(out, if row > rows.start { separator.as_bytes() } else { b"" })?;
+            append(out, texts.get(row))
+        })
+    })
 }

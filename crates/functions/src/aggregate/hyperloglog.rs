@@ -2,6 +2,7 @@
 //! divided among threads and workers.
 
 use pilaster_compute::hash::hash_rows;
+use pilaster_compute::simd::vectorized;
 use pilaster_data::function::{Accumulator, Argument, Bind, BoundAggregate, Function, Groups};
 use pilaster_data::memory::Reservation;
 use pilaster_data::{Buf, Column, DType, Result, Scalar, TextBuilder};
@@ -170,14 +171,28 @@ impl Accumulator for Sketches {
 
     fn update(&mut self, groups: Groups, arguments: &[Column]) -> Result<()> {
         let hashes = hash_rows(arguments)?;
-        match groups {
-            Groups::One { group, .. } => {
-                let sketch = &mut self.sketches[group as usize];
-                hashes.iter().try_for_each(|&hash| sketch.insert(hash, &mut self.memory))
-            }
-            Groups::Each(groups) => (groups.iter().zip(hashes.iter()))
-                .try_for_each(|(&group, &hash)| self.sketches[group as usize].insert(hash, &mut self.memory)),
-        }
+        let (sketches, memory) = (&mut self.sketches[..], &mut self.memory);
+        // The baseline counts leading zeros slowly.
+        vectorized(
+            #[inline(always)]
+            || match groups {
+                Groups::One { group, .. } => match &mut sketches[group as usize] {
+                    Sketch::Dense(registers) => {
+                        for &hash in hashes.iter() {
+                            raise(registers, hash);
+                        }
+                        Ok(())
+                    }
+                    sparse => hashes.iter().try_for_each(|&hash| sparse.insert(hash, memory)),
+                },
+                Groups::Each(groups) => {
+                    for (&group, &hash) in groups.iter().zip(hashes.iter()) {
+                        sketches[group as usize].insert(hash, memory)?;
+                    }
+                    Ok(())
+                }
+            },
+        )
     }
 
     /// A state is the registers, or a shorter run of little-endian entries.

@@ -7,7 +7,8 @@ use pilaster_data::{Buffer, Column, DType, Heap, Native, Physical, Result, with_
 use super::{checked, converter};
 use crate::binding::Properties;
 use crate::coerce::{scale_of, stored_range};
-use crate::kernel::{map, map_folding};
+use crate::division::{Divisor, Rounding, all_small, small_to_f64, small_to_i64};
+use crate::kernel::{map, map_folding, mask_if_needed};
 
 pub fn bind(from: &DType, to: &DType) -> Result<BoundScalar> {
     match to {
@@ -16,8 +17,10 @@ pub fn bind(from: &DType, to: &DType) -> Result<BoundScalar> {
         }),
         DType::F64 => converter(from, to, |column, _| to_f64(column)),
         DType::F32 => converter(from, to, |column, to| {
-            let narrow = |value: f64| Some(value as f32).filter(|narrow| narrow.is_finite() == value.is_finite());
-            checked(to_f64(column)?.values(), to, narrow)
+            let floats = to_f64(column)?;
+            let fits = |value: f64| u8::from((value as f32).is_finite() == value.is_finite());
+            let narrow = Column::new(to.clone(), map(floats.values(), |value: f64| value as f32)?);
+            Ok(narrow.with_validity(mask_if_needed(map(floats.values(), fits)?)))
         })
         .fails_if(*from == DType::F64),
         _ if from.is_float() => converter(from, to, from_float).fallible(),
@@ -78,7 +81,7 @@ fn to_f64(column: &Column) -> Result<Column> {
                 _ => map_folding(values, move |outside, value| small_to_f64(outside, value) / divisor)?,
             };
             match scale {
-                ..=22 if outside >> 52 == 0 => floats,
+                ..=22 if all_small(outside) => floats,
                 0 => map(values, i64::to_f64)?,
                 _ => map(values, |value| decimal_to_f64(value.into(), scale))?,
             }
@@ -89,15 +92,6 @@ fn to_f64(column: &Column) -> Result<Column> {
     Ok(Column::new(DType::F64, floats))
 }
 
-/// AVX2 cannot convert 64-bit integers, but one within ±2^51 can be added into a float's mantissa. Any other sets a
-/// bit of `outside` above the 52nd.
-#[inline(always)]
-fn small_to_f64(outside: &mut u64, value: i64) -> f64 {
-    const BASE: f64 = (3_u64 << 51) as f64;
-    *outside |= (value as u64).wrapping_add(1 << 51);
-    f64::from_bits(BASE.to_bits().wrapping_add(value as u64)) - BASE
-}
-
 /// Ties go to the even integer, but away from zero for a decimal.
 fn from_float(column: &Column, to: &DType) -> Result<Column> {
     let (floats, (least, most)) = (to_f64(column)?, stored_range(to));
@@ -106,6 +100,13 @@ fn from_float(column: &Column, to: &DType) -> Result<Column> {
         DType::Decimal { .. } => map(floats.values(), move |value: f64| (value * factor).round())?,
         _ => map(floats.values(), f64::round_ties_even)?,
     };
+    let (integers, outside) = map_folding(&rounded, |outside: &mut u64, value: f64| {
+        *outside |= u64::from(value.abs() < 1e15) ^ 1;
+        small_to_i64(value)
+    })?;
+    if outside == 0 {
+        return scaled(integers.into(), 1, to, false);
+    }
     let whole = |value: f64| match value.abs() {
         ..9e18 => Some(i128::from(value as i64)),
         _ => value.is_finite().then_some(value as i128),
@@ -125,30 +126,46 @@ fn rescale(value: i128, from: &DType, to: &DType) -> Option<i128> {
 fn between_exact(column: &Column, to: &DType, always_fits: bool) -> Result<Column> {
     let (from, (least, most)) = (column.dtype(), stored_range(to));
     let physical = to.physical().expect("the type is a number");
-    if let Some(shift @ ..=18) = scale_of(to).checked_sub(scale_of(from))
-        && let Some(mut values) = as_i64(column)?
+    if let shift @ ..=18 = scale_of(to).abs_diff(scale_of(from))
+        && let Some(values) = as_i64(column)?
     {
-        let mut outside = 0;
-        if shift > 0 || !always_fits {
-            let factor = POWERS_OF_TEN[usize::from(shift)] as i64;
-            let (low, high) = (least.max(i64::MIN.into()) as i64 / factor, most.min(i64::MAX.into()) as i64 / factor);
-            let scaled;
-            (scaled, outside) = map_folding(values.typed(), move |outside: &mut i64, value: i64| {
-                *outside |= -i64::from((value < low) | (value > high));
-                value.wrapping_mul(factor)
-            })?;
-            values = scaled.into();
-        }
-        match to.width() {
-            _ if outside != 0 => {}
-            1 => return Ok(Column::new(to.clone(), map(values.typed::<i64>(), u8::from_i64)?)),
-            2 => return Ok(Column::new(to.clone(), map(values.typed::<i64>(), u16::from_i64)?)),
-            4 => return Ok(Column::new(to.clone(), map(values.typed::<i64>(), u32::from_i64)?)),
-            _ => return Ok(Column::from_parts(to.clone(), 8, values, Heap::None)),
+        let factor = POWERS_OF_TEN[usize::from(shift)] as i64;
+        let result = match scale_of(to) < scale_of(from) {
+            true => scaled(Divisor::new(factor).divide(values.typed(), Rounding::HalfAway)?.into(), 1, to, always_fits),
+            false => scaled(values, factor, to, always_fits),
+        }?;
+        // What does not fit an i64 may still fit a wider type.
+        if result.validity().is_none() || most <= i64::MAX.into() {
+            return Ok(result);
         }
     }
     let values = as_i128(column)?;
     with_native!(physical, T => checked(values.typed(), to, |value| {
         rescale(value, from, to).filter(|value| (least..=most).contains(value)).map(T::from_i128)
     }))
+}
+
+/// Integers times `factor` as a column of `to`, null where they overflow that or an `i64`.
+fn scaled(mut values: Buffer, factor: i64, to: &DType, always_fits: bool) -> Result<Column> {
+    let (least, most) = stored_range(to);
+    let (low, high) = (least.max(i64::MIN.into()) as i64 / factor, most.min(i64::MAX.into()) as i64 / factor);
+    let mut validity = None;
+    if factor > 1 || !always_fits {
+        let fits = move |value: i64| (value >= low) & (value <= high);
+        let (products, outside) = map_folding(values.typed(), move |outside: &mut i64, value: i64| {
+            *outside |= i64::from(!fits(value));
+            value.wrapping_mul(factor) & -i64::from(fits(value))
+        })?;
+        if outside != 0 {
+            validity = Some(map(values.typed(), move |value| u8::from(fits(value)))?.into());
+        }
+        values = products.into();
+    }
+    let column = match to.width() {
+        1 => Column::new(to.clone(), map(values.typed::<i64>(), u8::from_i64)?),
+        2 => Column::new(to.clone(), map(values.typed::<i64>(), u16::from_i64)?),
+        4 => Column::new(to.clone(), map(values.typed::<i64>(), u32::from_i64)?),
+        _ => Column::from_parts(to.clone(), 8, values, Heap::None),
+    };
+    Ok(column.with_validity(validity))
 }

@@ -1,12 +1,12 @@
 //! Casts between dates, timestamps and times.
 
 use pilaster_compute::value::calendar::{NANOS_PER_SECOND, SECONDS_PER_DAY, split_seconds};
-use pilaster_compute::value::divide_rounding;
 use pilaster_data::function::BoundScalar;
 use pilaster_data::{Column, DType, Result, TimeUnit};
 
 use super::{as_i64, checked, converter};
 use crate::binding::Properties;
+use crate::division::{Divisor, Rounding};
 use crate::kernel::map;
 use crate::scalar::time::clock::{days_of, units_per_day};
 
@@ -31,8 +31,7 @@ pub fn bind(from: &DType, to: &DType) -> Result<BoundScalar> {
             Ok(Column::new(DType::Time, map(column.values(), time)?))
         }),
         _ if fine < coarse => converter(from, to, move |column, to| {
-            let round = |value: i64| divide_rounding(value.into(), (coarse / fine).into()) as i64;
-            Ok(Column::new(to.clone(), map(column.values(), round)?))
+            Ok(Column::new(to.clone(), Divisor::new(coarse / fine).divide(column.values(), Rounding::HalfAway)?))
         }),
         _ => converter(from, to, move |column, to| {
             let (values, factor) = (as_i64(column)?.expect("instants fit i64"), fine / coarse);

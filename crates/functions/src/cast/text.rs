@@ -5,8 +5,9 @@ use std::sync::Arc;
 use pilaster_compute::value::calendar::NANOS_PER_DAY;
 use pilaster_compute::value::{self, Formatter, Style, Zone};
 use pilaster_data::function::{Arguments, BoundScalar};
-use pilaster_data::{Buf, Column, DType, Heap, Native, Result, Span, TextBuilder, TimeUnit, with_native};
+use pilaster_data::{Buf, Column, DType, Heap, Native, Result, Span, TextBuilder, TimeUnit, View, with_native};
 
+use super::converter;
 use crate::binding::{Properties, bound};
 use crate::call;
 use crate::coerce::{scale_of, stored_range};
@@ -14,6 +15,13 @@ use crate::kernel::{check_if_long, full, is_live, live_rows, mask_if_needed, opt
 use crate::scalar::time::clock::from_wall_clock;
 
 pub fn to_text(from: &DType) -> Result<BoundScalar> {
+    if *from == DType::Bool {
+        let words = [&b"false"[..], b"true"].map(|word| View::new(word, 0, 0));
+        return converter(from, &DType::String, move |column, to| {
+            let views = Buf::collect(column.values::<u8>().iter().map(|&flag| words[usize::from(flag != 0)]))?;
+            Ok(Column::with_heap(to.clone(), views, Heap::Text(Arc::default())))
+        });
+    }
     bound([from.clone()], DType::String, |call| {
         let column = full(call, 0)?;
         let formatter = Formatter::new(&column, Style::Sql);
@@ -113,6 +121,9 @@ fn parse_exact(text: &[u8], scale: u8) -> Option<i128> {
 /// The text's bytes, with `\xHH` for any byte.
 fn parse_binary(call: &Arguments) -> Result<Column> {
     let (text, mut bytes) = (texts(call, 0), Buf::default());
+    if call.columns[0].text().iter().all(|value| memchr::memchr(b'\\', value).is_none()) {
+        return Ok(full(call, 0)?.with_dtype(DType::Binary));
+    }
     let (mut binary, mut validity) = (TextBuilder::with_capacity(call.len)?, Buf::filled(call.len, 1_u8)?);
     let digit = |byte: &u8| char::from(*byte).to_digit(16);
     for row in 0..call.len {

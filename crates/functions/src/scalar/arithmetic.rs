@@ -139,6 +139,9 @@ pub fn change_sign(
 fn power(arguments: &[Argument]) -> Result<BoundScalar> {
     bound(signature(arguments, &[DType::F64, DType::F64])?, DType::F64, |call| match call.columns[1].values::<f64>() {
         [2.0] => unary(call, &DType::F64, |x: f64| x * x),
-        _ => binary(call, &DType::F64, f64::powf),
+        _ => {
+            let (x, exponent) = (values::<f64>(call, 0), values::<f64>(call, 1));
+            rows(call, &DType::F64, |row| Ok(x.at(row).powf(exponent.at(row))))
+        }
     })
 }

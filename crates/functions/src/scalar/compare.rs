@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 
 use pilaster_compute::order::compare_values;
-use pilaster_compute::select::{broadcast, invert_mask};
+use pilaster_compute::select::{broadcast, invert_mask, set_rows};
 use pilaster_data::function::{Argument, Arguments, BoundScalar, Comparison, Role};
-use pilaster_data::{Buf, Column, DType, Heap, Native, Result, Scalar, Text, View, with_native};
+use pilaster_data::{Buf, Column, DType, Heap, Native, Result, Scalar, Span, Text, View, with_native};
 
 use crate::binding::{Properties, bound, functions, signature, types_of};
 use crate::cast::{as_i64, as_i128};
@@ -85,6 +85,15 @@ pub fn compare(comparison: Comparison, left: &Column, right: &Column) -> Result<
         (DType::String | DType::Binary, _) => {
             let (left, right) = (left.text(), right.text());
             Buf::collect(pairs.map(|(a, b)| test(left.compare(a, &right, b))))
+        }
+        (DType::List(_), _) if equality => {
+            let (left_spans, right_spans) = (left.values::<Span>(), right.values::<Span>());
+            let same_length = zip(left_spans, right_spans, |a, b| u8::from(a.len == b.len))?;
+            let mut answers = Buf::filled(same_length.len(), invert)?;
+            for row in set_rows(&same_length)?.iter().map(|&row| row as usize) {
+                answers[row] = test(compare_values(left, row & left_mask, right, row & right_mask));
+            }
+            Ok(answers)
         }
         (dtype, _) => match dtype.physical() {
             Some(physical) => {

@@ -3,12 +3,13 @@
 
 use pilaster_compute::value::{Formatter, Style};
 use pilaster_data::function::{Argument, Arguments, BoundScalar};
-use pilaster_data::{Buf, Column, DType, Result, bail, error};
+use pilaster_data::{Buf, Buffer, Column, DType, Result, bail, error};
 
 use super::arithmetic::{Operator, division_by_zero};
 use crate::binding::{Properties, bound};
 use crate::cast::{as_i64, as_i128};
 use crate::coerce::{MAX_PRECISION, argument_range, decimal, digits, stored_range};
+use crate::division::{Divisor, Rounding, all_small, small_to_f64, small_to_i64};
 use crate::kernel::{finish, row_mask, rows, zip, zip_folding};
 
 pub fn integers(operator: Operator, arguments: &[Argument]) -> Result<BoundScalar> {
@@ -51,7 +52,7 @@ fn operation(operator: Operator, inputs: [DType; 2], output: DType, safe: bool) 
     let unchecked = safe && output.width() == 8 && !inputs.contains(&DType::U64);
     bound(inputs, output, move |call| {
         if let (Some(a), Some(b)) = (as_i64(call.columns[0])?, as_i64(call.columns[1])?)
-            && let Some(results) = in_i64(operator, a.typed(), b.typed(), unchecked)?
+            && let Some(results) = in_i64(operator, a.typed(), b.typed(), call.columns[1].validity(), unchecked)?
         {
             return finish(call, &dtype, results);
         }
@@ -63,7 +64,13 @@ fn operation(operator: Operator, inputs: [DType; 2], output: DType, safe: bool) 
 }
 
 /// `None` if some slot may have overflowed or divided by zero.
-fn in_i64(operator: Operator, a: &[i64], b: &[i64], unchecked: bool) -> Result<Option<Buf<i64>>> {
+fn in_i64(
+    operator: Operator,
+    a: &[i64],
+    b: &[i64],
+    has_b: Option<&Buffer>,
+    unchecked: bool,
+) -> Result<Option<Buf<i64>>> {
     let (results, flag) = match operator {
         Operator::Add if unchecked => (zip(a, b, i64::wrapping_add)?, 0),
         Operator::Sub if unchecked => (zip(a, b, i64::wrapping_sub)?, 0),
@@ -74,8 +81,15 @@ fn in_i64(operator: Operator, a: &[i64], b: &[i64], unchecked: bool) -> Result<O
             difference
         })?,
         Operator::Mul => return multiply(a, b, unchecked),
-        Operator::Mod => zip_folding(a, b, |flag: &mut i64, a, b| a.checked_rem(b).unwrap_or_else(|| raise(flag)))?,
-        _ => zip_folding(a, b, |flag: &mut i64, a, b| a.checked_div(b).unwrap_or_else(|| raise(flag)))?,
+        _ => {
+            let divisors = has_b.map(|has_b| zip(b, has_b, |b, has_b| b | i64::from(has_b ^ 1))).transpose()?;
+            let b = divisors.as_deref().unwrap_or(b);
+            let Some(quotients) = divide(a, b)? else { return Ok(None) };
+            match operator {
+                Operator::Mod => (zip(a, &zip(&quotients, b, i64::wrapping_mul)?, i64::wrapping_sub)?, 0),
+                _ => (quotients, 0),
+            }
+        }
     };
     Ok((flag >= 0).then_some(results))
 }
@@ -92,6 +106,22 @@ pub fn add_flagging(flag: &mut i64, a: i64, b: i64) -> i64 {
 fn raise(flag: &mut i64) -> i64 {
     *flag = -1;
     0
+}
+
+fn divide(a: &[i64], b: &[i64]) -> Result<Option<Buf<i64>>> {
+    if let &[divisor @ (1..)] = b {
+        return Divisor::new(divisor).divide(a, Rounding::TowardZero).map(Some);
+    }
+    // The quotient of small integers as floats is never rounded up to a whole number.
+    let (quotients, outside) = zip_folding(a, b, |outside: &mut u64, a, b| {
+        *outside |= -i64::from(b == 0) as u64;
+        small_to_i64((small_to_f64(outside, a) / small_to_f64(outside, b)).trunc())
+    })?;
+    if all_small(outside) {
+        return Ok(Some(quotients));
+    }
+    let (quotients, flag) = zip_folding(a, b, |flag: &mut i64, a, b| a.checked_div(b).unwrap_or_else(|| raise(flag)))?;
+    Ok((flag >= 0).then_some(quotients))
 }
 
 fn multiply(a: &[i64], b: &[i64], unchecked: bool) -> Result<Option<Buf<i64>>> {

@@ -3,16 +3,18 @@
 use std::f64::consts::PI;
 
 use pilaster_compute::concat::concat;
-use pilaster_compute::select::{decode, take};
+use pilaster_compute::select::{decode, set_rows, take};
+use pilaster_compute::simd::vectorized;
 use pilaster_data::function::{Argument, Arguments, BoundScalar, Comparison};
-use pilaster_data::{Buf, Column, DType, Native, Physical, Result, bail};
+use pilaster_data::{Buf, Buffer, Column, DType, Native, Physical, Result, bail};
 
 use super::arithmetic::change_sign;
 use super::compare::{compare, presence};
+use super::elementary::{self, BASE_2, BASE_10, BASE_E, atan2, log, other_leg, sin_cos};
 use super::exact::store;
 use crate::binding::{Properties, bound, functions, signature, unchanged};
 use crate::coerce::{common_type, decimal, stored_range};
-use crate::kernel::{binary, finish, full, unary, values, zip};
+use crate::kernel::{finish, full, map, map_folding, unary, values, zip};
 
 functions! {
     "abs" ("x") ["abs"] "The absolute value." => absolute;
@@ -21,26 +23,35 @@ functions! {
         bound(signature(a, FLOATS)?, DType::I8, move |call| unary(call, &DType::I8, sign)).cheap()
     };
     "sqrt" ("x") ["sqrt"] "The square root." => |a| inlined(a, f64::sqrt);
-    "cbrt" ("x") ["cbrt"] "The cube root." => |a| float(a, f64::cbrt);
-    "exp" ("x") ["exp"] "e to the power `x`." => |a| float(a, f64::exp);
-    "log" ("x") ["ln"] "The natural logarithm." => |a| float(a, f64::ln);
+    "cbrt" ("x") ["cbrt"] "The cube root." => |a| float(a, elementary::cbrt, f64::cbrt);
+    "exp" ("x") ["exp"] "e to the power `x`." => |a| float(a, elementary::exp, f64::exp);
+    "log" ("x") ["ln"] "The natural logarithm."
+        => |a| float(a, #[inline(always)] |x| log(x, BASE_E), f64::ln);
     "log10" ("x", "y?") ["log", "log10"] "The logarithm to base 10. Given `y`, the logarithm of `y` to base `x`."
-        => |a| if a.len() == 1 { float(a, f64::log10) } else { float_pair(a, |base, x| x.log10() / base.log10()) };
-    "log2" ("x") ["log2"] "The logarithm to base 2." => |a| float(a, f64::log2);
-    "sin" ("x") ["sin"] "The sine of an angle in radians." => |a| float(a, f64::sin);
-    "cos" ("x") ["cos"] "The cosine of an angle in radians." => |a| float(a, f64::cos);
-    "tan" ("x") ["tan"] "The tangent of an angle in radians." => |a| float(a, f64::tan);
-    "cot" ("x") ["cot"] "The cotangent of an angle in radians." => |a| float(a, |x| 1.0 / x.tan());
-    "asin" ("x") ["asin"] "The inverse sine, in radians." => |a| float(a, f64::asin);
-    "acos" ("x") ["acos"] "The inverse cosine, in radians." => |a| float(a, f64::acos);
-    "atan" ("x") ["atan"] "The inverse tangent, in radians." => |a| float(a, f64::atan);
-    "atan2" ("y", "x") ["atan2"] "The angle of the point (`x`, `y`), in radians." => |a| float_pair(a, f64::atan2);
-    "sinh" ("x") ["sinh"] "The hyperbolic sine." => |a| float(a, f64::sinh);
-    "cosh" ("x") ["cosh"] "The hyperbolic cosine." => |a| float(a, f64::cosh);
-    "tanh" ("x") ["tanh"] "The hyperbolic tangent." => |a| float(a, f64::tanh);
-    "asinh" ("x") ["asinh"] "The inverse hyperbolic sine." => |a| float(a, f64::asinh);
-    "acosh" ("x") ["acosh"] "The inverse hyperbolic cosine." => |a| float(a, f64::acosh);
-    "atanh" ("x") ["atanh"] "The inverse hyperbolic tangent." => |a| float(a, f64::atanh);
+        => logarithm;
+    "log2" ("x") ["log2"] "The logarithm to base 2."
+        => |a| float(a, #[inline(always)] |x| log(x, BASE_2), f64::log2);
+    "sin" ("x") ["sin"] "The sine of an angle in radians."
+        => |a| float(a, #[inline(always)] |x| sin_cos(x).0, f64::sin);
+    "cos" ("x") ["cos"] "The cosine of an angle in radians."
+        => |a| float(a, #[inline(always)] |x| sin_cos(x).1, f64::cos);
+    "tan" ("x") ["tan"] "The tangent of an angle in radians."
+        => |a| float(a, #[inline(always)] |x| quotient(sin_cos(x)), f64::tan);
+    "cot" ("x") ["cot"] "The cotangent of an angle in radians."
+        => |a| float(a, #[inline(always)] |x| 1.0 / quotient(sin_cos(x)), |x| 1.0 / x.tan());
+    "asin" ("x") ["asin"] "The inverse sine, in radians."
+        => |a| float(a, #[inline(always)] |x| atan2(x, other_leg(x)), f64::asin);
+    "acos" ("x") ["acos"] "The inverse cosine, in radians."
+        => |a| float(a, #[inline(always)] |x| atan2(other_leg(x), x), f64::acos);
+    "atan" ("x") ["atan"] "The inverse tangent, in radians."
+        => |a| float(a, #[inline(always)] |x| atan2(x, 1.0), f64::atan);
+    "atan2" ("y", "x") ["atan2"] "The angle of the point (`x`, `y`), in radians." => angle;
+    "sinh" ("x") ["sinh"] "The hyperbolic sine." => |a| float(a, elementary::sinh, f64::sinh);
+    "cosh" ("x") ["cosh"] "The hyperbolic cosine." => |a| float(a, elementary::cosh, f64::cosh);
+    "tanh" ("x") ["tanh"] "The hyperbolic tangent." => |a| float(a, elementary::tanh, f64::tanh);
+    "asinh" ("x") ["asinh"] "The inverse hyperbolic sine." => |a| float(a, elementary::asinh, f64::asinh);
+    "acosh" ("x") ["acosh"] "The inverse hyperbolic cosine." => |a| float(a, elementary::acosh, f64::acosh);
+    "atanh" ("x") ["atanh"] "The inverse hyperbolic tangent." => |a| float(a, elementary::atanh, f64::atanh);
     "degrees" ("radians") ["degrees"] "An angle in degrees." => |a| inlined(a, |x| x * (180.0 / PI));
     "radians" ("degrees") ["radians"] "An angle in radians." => |a| inlined(a, |x| x * (PI / 180.0));
     "pi" () ["pi"] "The number π." => |_| {
@@ -52,21 +63,84 @@ functions! {
     "least" ("x", "...others") ["least"] "The smallest value that is not null." => |a| extreme(a, Comparison::Lt);
     "greatest" ("x", "...others") ["greatest"] "The largest value that is not null." => |a| extreme(a, Comparison::Gt);
     "gcd" ("a", "b") ["gcd", "greatest_common_divisor"] "The greatest common divisor."
-        => |a| integer_pair(a, "gcd", gcd);
+        => |a| integer_pair(a, "gcd", |a, b| gcd(a, b).into());
     "lcm" ("a", "b") ["lcm", "least_common_multiple"] "The least common multiple."
-        => |a| integer_pair(a, "lcm", |a, b| (a * b).abs() / gcd(a, b).max(1));
+        => |a| integer_pair(a, "lcm", lcm);
     "factorial" ("n") ["factorial"] "The product of the integers from 1 to `n`." => factorial;
 }
 
 const FLOATS: &[DType] = &[DType::F64, DType::F64];
 
-/// For a function that is a call into the maths library anyway.
-fn float(arguments: &[Argument], f: fn(f64) -> f64) -> Result<BoundScalar> {
-    bound(signature(arguments, FLOATS)?, DType::F64, move |call| unary(call, &DType::F64, f))
+#[inline(always)]
+fn quotient((above, below): (f64, f64)) -> f64 {
+    above / below
 }
 
-fn float_pair(arguments: &[Argument], f: fn(f64, f64) -> f64) -> Result<BoundScalar> {
-    bound(signature(arguments, FLOATS)?, DType::F64, move |call| binary(call, &DType::F64, f))
+/// `quick` gives NaN for the arguments that it leaves to `general`.
+fn float(
+    arguments: &[Argument],
+    quick: impl Fn(f64) -> f64 + Copy + Send + Sync + 'static,
+    general: fn(f64) -> f64,
+) -> Result<BoundScalar> {
+    bound(signature(arguments, FLOATS)?, DType::F64, move |call| {
+        finish(call, &DType::F64, apply(call.columns[0], quick, general)?)
+    })
+}
+
+#[inline(always)]
+fn apply(column: &Column, quick: impl Fn(f64) -> f64 + Copy, general: fn(f64) -> f64) -> Result<Buf<f64>> {
+    let x = column.values::<f64>();
+    let (results, ()) = map_folding(
+        x,
+        #[inline(always)]
+        move |(), x| quick(x),
+    )?;
+    fill_gaps(results, column.validity(), &|row| general(x[row]))
+}
+
+/// Replaces each NaN in a row that is `live`.
+fn fill_gaps(mut results: Buf<f64>, live: Option<&Buffer>, general: &dyn Fn(usize) -> f64) -> Result<Buf<f64>> {
+    let gaps = match live {
+        Some(live) => zip(&results, live, |result: f64, live: u8| u8::from(result.is_nan()) & live)?,
+        None => map(&results, |result| u8::from(result.is_nan()))?,
+    };
+    if gaps.contains(&1) {
+        set_rows(&gaps)?.iter().for_each(|&row| results[row as usize] = general(row as usize));
+    }
+    Ok(results)
+}
+
+fn logarithm(arguments: &[Argument]) -> Result<BoundScalar> {
+    bound(signature(arguments, FLOATS)?, DType::F64, |call| {
+        let common = |index: usize| {
+            apply(
+                call.columns[index],
+                #[inline(always)]
+                |x| log(x, BASE_10),
+                f64::log10,
+            )
+        };
+        let results =
+            if call.columns.len() == 1 { common(0) } else { zip(&common(1)?, &common(0)?, |x, base| x / base) };
+        finish(call, &DType::F64, results?)
+    })
+}
+
+fn angle(arguments: &[Argument]) -> Result<BoundScalar> {
+    bound(signature(arguments, FLOATS)?, DType::F64, |call| {
+        let (y, x) = (full(call, 0)?, full(call, 1)?);
+        let (y, x) = (y.values::<f64>(), x.values::<f64>());
+        let angles = vectorized(
+            #[inline(always)]
+            || {
+                Buf::collect(y.iter().zip(x).map(
+                    #[inline(always)]
+                    |(&y, &x)| atan2(y, x),
+                ))
+            },
+        )?;
+        finish(call, &DType::F64, fill_gaps(angles, call.live, &|row| y[row].atan2(x[row]))?)
+    })
 }
 
 /// For a function that vectorises.
@@ -121,29 +195,47 @@ fn better(call: &Arguments, beats: Comparison, best: &Column, other: &Column) ->
     }
 }
 
-fn gcd(a: i128, b: i128) -> i128 {
-    let (mut a, mut b) = (a.unsigned_abs() as u64, b.unsigned_abs() as u64);
-    while b != 0 {
-        (a, b) = (b, a % b);
+/// Stein's method, which needs no division.
+fn gcd(a: i64, b: i64) -> u64 {
+    let (a, b) = (a.unsigned_abs(), b.unsigned_abs());
+    let (mut low, mut high) = (a.min(b), a.max(b));
+    high = high.checked_rem(low).unwrap_or(high);
+    if low == 0 || high == 0 {
+        return low | high;
     }
-    a.into()
+    let twos = (low | high).trailing_zeros();
+    low >>= low.trailing_zeros();
+    while high != 0 {
+        high >>= high.trailing_zeros();
+        (low, high) = (low.min(high), low.abs_diff(high));
+    }
+    low << twos
 }
 
-fn integer_pair(arguments: &[Argument], name: &'static str, f: fn(i128, i128) -> i128) -> Result<BoundScalar> {
+fn lcm(a: i64, b: i64) -> i128 {
+    i128::from(a.unsigned_abs() / gcd(a, b).max(1)) * i128::from(b.unsigned_abs())
+}
+
+fn integer_pair(arguments: &[Argument], name: &'static str, f: fn(i64, i64) -> i128) -> Result<BoundScalar> {
     bound(signature(arguments, &[DType::I64, DType::I64])?, DType::I64, move |call| {
         let (a, b) = (values::<i64>(call, 0), values::<i64>(call, 1));
         let describe = |row| format!("{name}({}, {})", a.at(row), b.at(row));
-        store(call, &DType::I64, |row| Ok(Some(f(a.at(row).into(), b.at(row).into()))), describe)
+        store(call, &DType::I64, |row| Ok(Some(f(a.at(row), b.at(row)))), describe)
     })
     .fallible()
 }
 
 fn factorial(arguments: &[Argument]) -> Result<BoundScalar> {
-    bound(signature(arguments, &[DType::I64])?, decimal(38, 0), |call| {
+    let mut last = 1;
+    let products: [i128; 34] = std::array::from_fn(|n| {
+        last *= n.max(1) as i128;
+        last
+    });
+    bound(signature(arguments, &[DType::I64])?, decimal(38, 0), move |call| {
         let n = values::<i64>(call, 0);
         let product = |row| match n.at(row) {
             n @ ..0 => bail!(BadInput, "{n} has no factorial, since it is negative"),
-            n => Ok((1..=n).try_fold(1_i128, |product, factor| product.checked_mul(factor.into()))),
+            n => Ok(products.get(n as usize).copied()),
         };
         store(call, &decimal(38, 0), product, |row| format!("factorial({})", n.at(row)))
     })

@@ -3,7 +3,8 @@
 pub mod arithmetic;
 pub mod bits;
 pub mod compare;
-mod exact;
+mod elementary;
+pub mod exact;
 pub mod maths;
 pub mod membership;
 pub mod nested;

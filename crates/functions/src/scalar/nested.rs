@@ -6,13 +6,14 @@ use std::sync::Arc;
 use pilaster_compute::concat::concat;
 use pilaster_compute::order::compare_values;
 use pilaster_compute::select::{self, NO_ROW, take, take_or_null};
-use pilaster_data::function::{Argument, Arguments, BoundScalar};
+use pilaster_data::function::{Argument, Arguments, BoundScalar, Comparison};
 use pilaster_data::{Buf, Column, DType, Error, Field, Heap, MAX_COLUMNS, MAX_ROWS, Result, Span, bail};
 
+use super::compare::compare;
 use super::text::slice::slice_between;
 use crate::binding::{Properties, accept, bound, constant_text, functions, integer_literal, signature, types_of};
 use crate::coerce::{common_type, of_type};
-use crate::kernel::{build_text, full, integers_or, live_rows, optional_rows, row_mask, rows, texts, values};
+use crate::kernel::{append, build_text, full, integers_or, live_rows, optional_rows, row_mask, rows, texts, values};
 
 functions! {
     "makeList" ("...items") ["list_value", "list_pack", "array_value"] "A list of the arguments." => make_list;
@@ -104,8 +105,29 @@ pub fn own_items(column: &Column) -> Result<(Buf<Span>, Column)> {
         let floats = Column::from_parts(DType::F32, 4, column.slots().clone(), Heap::None);
         return Ok((spans, floats.with_validity(validity.transpose()?.map(Into::into))));
     }
+    if let Some((spans, range)) = adjoining(column)? {
+        return Ok((spans, items(column).slice(range)));
+    }
     let (spans, rows) = item_rows(column)?;
     Ok((spans, take(items(column), &rows)?))
+}
+
+/// If the lists follow one another and the null ones are empty: each one's span among all their items, and those.
+fn adjoining(column: &Column) -> Result<Option<(Buf<Span>, Range<usize>)>> {
+    let given = column.values::<Span>();
+    let first = given.iter().find(|list| list.len > 0).map_or(0, |list| list.start);
+    let (mut end, mut strays) = (first, false);
+    let spans = Buf::collect(given.iter().map(|list| {
+        strays |= (list.len > 0) & (list.start != end);
+        let start = end;
+        end = end.wrapping_add(list.len);
+        Span { start: start.wrapping_sub(first), len: list.len }
+    }))?;
+    if let Some(validity) = column.validity() {
+        strays |=
+            given.iter().zip(validity.iter()).fold(false, |any, (list, &valid)| any | ((list.len > 0) & (valid == 0)));
+    }
+    Ok((!strays).then_some((spans, first as usize..end as usize)))
 }
 
 fn make_list(arguments: &[Argument]) -> Result<BoundScalar> {
@@ -116,7 +138,10 @@ fn make_list(arguments: &[Argument]) -> Result<BoundScalar> {
             return Ok(lists(spans, Column::nulls(&item, 0)?));
         }
         let columns = (0..count).map(|index| full(call, index)).collect::<Result<Vec<_>>>()?;
-        let by_row = Buf::collect((0..call.len * count).map(|at| (at % count * call.len + at / count) as u32))?;
+        let mut by_row = Buf::for_overwrite(call.len * count)?;
+        for (row, places) in by_row.chunks_exact_mut(count).enumerate() {
+            places.iter_mut().enumerate().for_each(|(index, place)| *place = (index * call.len + row) as u32);
+        }
         Ok(lists(spans, take(&concat(&columns)?, &by_row)?))
     })
     .sees_nulls()
@@ -218,6 +243,14 @@ fn search(arguments: &[Argument], output: DType) -> Result<BoundScalar> {
     let item = common_type(&[of_type(&item_type(arguments[0].dtype)?), arguments[1]])?;
     bound([list_of(item.clone()), item], output.clone(), move |call| {
         let (list, wanted, spans) = (call.columns[0], call.columns[1], values::<Span>(call, 0));
+        if list.len() > 1 && wanted.len() == 1 && wanted.is_valid(0) {
+            let positions = positions_of(list, wanted)?;
+            let found = Buf::collect(positions.iter().map(|&position| u8::from(position > 0)))?;
+            return Ok(match output {
+                DType::Bool => Column::new(DType::Bool, found),
+                _ => Column::new(DType::I32, positions).with_validity(Some(found.into())),
+            });
+        }
         let position = |row: usize| {
             let mut range = Some(spans.at(row).range()).filter(|_| list.is_valid(row & row_mask(list)))?;
             range.position(|at| order(items(list), at, wanted, row & row_mask(wanted)).is_eq())
@@ -227,6 +260,27 @@ fn search(arguments: &[Argument], output: DType) -> Result<BoundScalar> {
             _ => optional_rows(call, &output, |row| Ok(position(row).map(|index| index as i32 + 1))),
         }
     })
+}
+
+/// Where each list first has one value, counting from 1, or else 0.
+fn positions_of(column: &Column, wanted: &Column) -> Result<Buf<i32>> {
+    let (spans, items) = own_items(column)?;
+    let mut hits = compare(Comparison::Eq, &select::decode(&items)?, wanted)?;
+    if let Some(validity) = items.validity() {
+        hits.iter_mut().zip(validity.iter()).for_each(|(hit, valid)| *hit &= valid);
+    }
+    hits.resize(items.len() + 8, 0)?;
+    Buf::collect(spans.iter().map(|list| {
+        // Eight items are searched at a time, running on into the next lists.
+        let (hits, len, mut at) = (&hits[list.start as usize..], list.len as usize, 0);
+        loop {
+            let misses = hits[at..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word)).trailing_zeros() / 8;
+            at += misses as usize;
+            if (at >= len) | (misses < 8) {
+                return std::hint::select_unpredictable(at < len, at as i32 + 1, 0);
+            }
+        }
+    }))
 }
 
 pub fn concat_lists(arguments: &[Argument]) -> Result<BoundScalar> {
@@ -265,8 +319,8 @@ fn join(arguments: &[Argument]) -> Result<BoundScalar> {
         let (items, spans, separator) = (items(call.columns[0]), values::<Span>(call, 0), texts(call, 1));
         build_text(call, |row, out| {
             for (index, at) in spans.at(row).range().filter(|&at| items.is_valid(at)).enumerate() {
-                out.extend_from_slice(if index > 0 { separator.at(row) } else { b"" })?;
-                out.extend_from_slice(items.bytes_at(at))?;
+                append(out, if index > 0 { separator.at(row) } else { b"" })?;
+                append(out, items.bytes_at(at))?;
             }
             Ok(())
         })

@@ -1,36 +1,31 @@
 //! Rounding, which is exact for integers and decimals.
 
-use pilaster_compute::value::{POWERS_OF_TEN, divide_rounding};
+use pilaster_compute::value::POWERS_OF_TEN;
 use pilaster_data::function::{Argument, Arguments, BoundScalar};
 use pilaster_data::{Column, DType, Native, Result, bail};
 
 use super::exact::store;
 use crate::binding::{Properties, bound, functions, integer_literal, signature, unchanged};
-use crate::cast::as_i128;
+use crate::cast::{as_i64, as_i128};
 use crate::coerce::{decimal, digits, of_type, scale_of};
-use crate::kernel::{binary, integers_or, row_mask, unary};
+use crate::division::{Divisor, Rounding};
+use crate::kernel::{binary, finish, integers_or, map_folding, row_mask, unary};
 
 functions! {
     "round" ("x", "places?") ["round"] "Rounds to a number of decimal places, halves away from zero."
-        => |a| bind(a, |x| x.round(), divide_rounding);
+        => |a| bind(a, |x| x.round(), Rounding::HalfAway);
     "roundEven" ("x", "places?") ["round_even", "roundbankers"] "As `round`, with halves going to the even neighbour."
-        => |a| bind(a, |x| x.round_ties_even(), divide_to_even);
-    "trunc" ("x", "places?") ["trunc"] "Rounds toward zero." => |a| bind(a, |x| x.trunc(), |x, step| x / step);
-    "floor" ("x") ["floor"] "Rounds down to a whole number." => |a| bind(a, |x| x.floor(), i128::div_euclid);
+        => |a| bind(a, |x| x.round_ties_even(), Rounding::HalfEven);
+    "trunc" ("x", "places?") ["trunc"] "Rounds toward zero." => |a| bind(a, |x| x.trunc(), Rounding::TowardZero);
+    "floor" ("x") ["floor"] "Rounds down to a whole number." => |a| bind(a, |x| x.floor(), Rounding::Down);
     "ceil" ("x") ["ceil", "ceiling"] "Rounds up to a whole number."
-        => |a| bind(a, |x| x.ceil(), |x, step| -(-x).div_euclid(step));
-}
-
-fn divide_to_even(value: i128, step: i128) -> i128 {
-    let away = divide_rounding(value, step);
-    let is_tie = (value % step).abs() == step - (value % step).abs();
-    if is_tie && away % 2 != 0 { away - value.signum() } else { away }
+        => |a| bind(a, |x| x.ceil(), Rounding::Up);
 }
 
 fn bind(
     arguments: &[Argument],
     round: impl Fn(f64) -> f64 + Copy + Send + Sync + 'static,
-    divide: fn(i128, i128) -> i128,
+    rounding: Rounding,
 ) -> Result<BoundScalar> {
     let mut inputs = signature(arguments, &[DType::F64, DType::I64])?;
     match arguments[0].dtype {
@@ -40,7 +35,7 @@ fn bind(
             if *dtype == DType::F32 {
                 return bound(inputs, DType::F32, move |call| floats::<f32>(call, round)).cheap();
             }
-            exact(arguments, inputs, divide)
+            exact(arguments, inputs, rounding)
         }
     }
 }
@@ -67,7 +62,7 @@ fn floats<T: Native>(call: &Arguments, round: impl Fn(f64) -> f64 + Copy) -> Res
     }
 }
 
-fn exact(arguments: &[Argument], inputs: Vec<DType>, divide: fn(i128, i128) -> i128) -> Result<BoundScalar> {
+fn exact(arguments: &[Argument], inputs: Vec<DType>, rounding: Rounding) -> Result<BoundScalar> {
     let from = inputs[0].clone();
     let (precision, scale) = digits(&of_type(&from));
     let places = match arguments.get(1) {
@@ -86,12 +81,27 @@ fn exact(arguments: &[Argument], inputs: Vec<DType>, divide: fn(i128, i128) -> i
     };
     let can_fail = if from.is_integer() { from.width() == 8 } else { precision == 38 && scale == 0 };
     bound(inputs, output.clone(), move |call| {
+        if let Some(places) = places.filter(|places| i64::from(scale) - 18 <= *places)
+            && let Some(x) = as_i64(call.columns[0])?
+        {
+            let power = |exponent: u8| POWERS_OF_TEN[(i64::from(exponent) - places) as usize] as i64;
+            let (steps, factor) = (Divisor::new(power(scale)).divide(x.typed(), rounding)?, power(scale_of(&output)));
+            let most = (i64::MAX / factor).unsigned_abs();
+            let (rounded, overflow) = map_folding(&steps, move |overflow: &mut u64, steps: i64| {
+                *overflow |= u64::from(steps.unsigned_abs() > most);
+                steps.wrapping_mul(factor)
+            })?;
+            if overflow == 0 {
+                return finish(call, &output, rounded);
+            }
+        }
         let (x, mask, places) = (as_i128(call.columns[0])?, row_mask(call.columns[0]), integers_or(call, 1, &0));
         let x = x.typed::<i128>();
         let round = |row| {
             let places = places.at(row).clamp(-100, scale.into());
             Ok(match POWERS_OF_TEN.get((i64::from(scale) - places) as usize) {
-                Some(&step) => divide(x[row & mask], step)
+                Some(&step) => rounding
+                    .divide_wide(x[row & mask], step)
                     .checked_mul(POWERS_OF_TEN[(i64::from(scale_of(&output)) - places) as usize]),
                 None => Some(0),
             })

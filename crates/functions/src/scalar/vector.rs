@@ -146,24 +146,37 @@ fn score<S: Simd>(simd: S, call: &Arguments, size: usize, metric: Metric, scores
 }
 
 fn lists(call: &Arguments, metric: Metric) -> Result<Column> {
-    let numbers = |index: usize, row| {
+    let [left, right] = [0, 1].map(|index| {
         let Heap::Items(items) = call.columns[index].heap() else { unreachable!("the argument is a list") };
-        let range = values::<Span>(call, index).at(row).range();
-        if items.validity().is_some_and(|validity| validity[range.clone()].contains(&0)) {
-            bail!(BadInput, "a list with a null in it is not a vector; filter such rows out");
+        let (spans, floats, validity) = (values::<Span>(call, index), items.values::<f64>(), items.validity());
+        move |row| {
+            let range = spans.at(row).range();
+            if validity.is_some_and(|validity| validity[range.clone()].contains(&0)) {
+                bail!(BadInput, "a list with a null in it is not a vector; filter such rows out");
+            }
+            Ok(&floats[range])
         }
-        Ok(&items.values::<f64>()[range])
-    };
+    });
     rows(call, &DType::F64, |row| {
-        let (a, b) = (numbers(0, row)?, numbers(1, row)?);
+        let (a, b) = (left(row)?, right(row)?);
         if a.len() != b.len() {
             bail!(BadInput, "one list has {} numbers and the other {}; they must have as many", a.len(), b.len());
         }
-        let sum = |term: fn(f64, f64) -> f64| a.iter().zip(b).fold(0.0, |total, (&a, &b)| total + term(a, b));
         Ok(match metric {
-            Metric::Dot => sum(|a, b| a * b),
-            Metric::Euclidean => sum(|a, b| (a - b) * (a - b)).sqrt(),
-            _ => metric.of_angle(sum(|a, b| a * b), sum(|a, _| a * a), sum(|_, b| b * b)),
+            Metric::Dot => sum_of(a, b, |a, b| a * b),
+            Metric::Euclidean => sum_of(a, b, |a, b| (a - b) * (a - b)).sqrt(),
+            _ => metric.of_angle(sum_of(a, b, |a, b| a * b), sum_of(a, b, |a, _| a * a), sum_of(a, b, |_, b| b * b)),
         })
     })
+}
+
+#[inline(always)]
+fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    let mut totals = [0.0; 4];
+    for (a, b) in a_runs.iter().zip(b_runs) {
+        (0..4).for_each(|lane| totals[lane] += term(a[lane], b[lane]));
+    }
+    let total = (totals[0] + totals[2]) + (totals[1] + totals[3]);
+    a_rest.iter().zip(b_rest).fold(total, |total, (&a, &b)| total + term(a, b))
 }

@@ -4,10 +4,11 @@ use pilaster_compute::value::{Formatter, Style};
 use pilaster_data::function::{Argument, Arguments, BoundScalar};
 use pilaster_data::{Buf, Column, DType, Result, TextBuilder, bail, error};
 
+use super::case::{write_char, write_lower, write_upper};
 use super::slice::Searcher;
-use super::{TEXTS, byte_offset, char_count, characters};
+use super::{TEXTS, byte_offset, char_count, code_points};
 use crate::binding::{Properties, accept, bound, functions, signature, text_literal, types_of};
-use crate::kernel::{as_str, build_text, row_mask, texts, values};
+use crate::kernel::{append, as_str, build_text, row_mask, slice_text, texts, values};
 use crate::scalar::nested;
 
 functions! {
@@ -45,31 +46,6 @@ fn each(
     })
 }
 
-fn write_char(out: &mut Buf<u8>, character: char) -> Result<()> {
-    out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes())
-}
-
-/// Maps one character to one, so that lengths do not change.
-#[inline]
-fn write_upper(text: &[u8], out: &mut Buf<u8>) -> Result<()> {
-    if text.is_ascii() {
-        return out.extend(text.iter().map(u8::to_ascii_uppercase));
-    }
-    as_str(text).chars().try_for_each(|c| {
-        let mut upper = c.to_uppercase();
-        let single = if upper.len() == 1 { upper.next() } else { (c == 'ß').then_some('ẞ') };
-        write_char(out, single.unwrap_or(c))
-    })
-}
-
-#[inline]
-pub fn write_lower(text: &[u8], out: &mut Buf<u8>) -> Result<()> {
-    if text.is_ascii() {
-        return out.extend(text.iter().map(u8::to_ascii_lowercase));
-    }
-    as_str(text).chars().try_for_each(|c| write_char(out, c.to_lowercase().next().unwrap_or(c)))
-}
-
 fn write_reversed(text: &[u8], out: &mut Buf<u8>) -> Result<()> {
     static CLUSTER: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
         let joined = r"\p{gcb=Extend}|\p{gcb=SpacingMark}|\p{gcb=ZWJ}\p{Extended_Pictographic}?";
@@ -78,9 +54,19 @@ fn write_reversed(text: &[u8], out: &mut Buf<u8>) -> Result<()> {
     if text.is_ascii() {
         return out.extend(text.iter().rev().copied());
     }
-    out.resize(text.len(), 0)?;
-    for cluster in CLUSTER.find_iter(as_str(text)) {
-        out[text.len() - cluster.end()..][..cluster.len()].copy_from_slice(cluster.as_str().as_bytes());
+    out.resize_for_overwrite(out.len() + text.len())?;
+    let mut end = out.len();
+    let mut put = |cluster: &[u8]| {
+        end -= cluster.len();
+        if let &[byte] = cluster { out[end] = byte } else { out[end..][..cluster.len()].copy_from_slice(cluster) }
+    };
+    // Latin, Greek, Cyrillic, kana, Han and Hangul letters never join.
+    let stands_alone =
+        |(code, _)| matches!(code, 0x20..0x300 | 0x370..0x483 | 0x3041..0x3097 | 0x309b..0xa000 | 0xac00..0xd7a4);
+    if code_points(text).all(stands_alone) {
+        code_points(text).for_each(|(_, character)| put(character));
+    } else {
+        CLUSTER.find_iter(as_str(text)).for_each(|cluster| put(cluster.as_str().as_bytes()));
     }
     Ok(())
 }
@@ -107,15 +93,16 @@ fn concat_with(arguments: &[Argument]) -> Result<BoundScalar> {
 
 /// Joins the arguments from number `first` on, with the one before them, if any, as the separator.
 fn join(call: &Arguments, first: usize) -> Result<Column> {
-    let parts: Vec<_> = (first..call.columns.len()).map(|index| (call.columns[index], texts(call, index))).collect();
+    let part = |index: usize| (call.columns[index].validity().map(|valid| &valid[..]), texts(call, index));
+    let parts: Vec<_> = (first..call.columns.len()).map(part).collect();
     let separator = (first > 0).then(|| texts(call, 0));
     build_text(call, |row, out| {
-        let present = parts.iter().filter(|(column, _)| column.is_valid(row & row_mask(column)));
+        let present = parts.iter().filter(|(valid, _)| valid.is_none_or(|valid| valid[row.min(valid.len() - 1)] != 0));
         for (index, (_, text)) in present.enumerate() {
             if let (1.., Some(separator)) = (index, separator) {
-                out.extend_from_slice(separator.at(row))?;
+                append(out, separator.at(row))?;
             }
-            out.extend_from_slice(text.at(row))?;
+            append(out, text.at(row))?;
         }
         Ok(())
     })
@@ -131,8 +118,8 @@ fn replace(arguments: &[Argument]) -> Result<BoundScalar> {
                 return out.extend_from_slice(text);
             }
             searcher.parts(text, search.at(row)).try_for_each(|part| {
-                out.extend_from_slice(if part.start > 0 { replacement.at(row) } else { b"" })?;
-                out.extend_from_slice(&text[part])
+                append(out, if part.start > 0 { replacement.at(row) } else { b"" })?;
+                append(out, &text[part])
             })
         })
     })
@@ -141,13 +128,66 @@ fn replace(arguments: &[Argument]) -> Result<BoundScalar> {
 fn translate(arguments: &[Argument]) -> Result<BoundScalar> {
     bound(signature(arguments, TEXTS)?, DType::String, |call| {
         let (text, from, to) = (texts(call, 0), texts(call, 1), texts(call, 2));
+        let mut swaps = Swaps::new(b"", b"");
         build_text(call, |row, out| {
-            characters(text.at(row)).try_for_each(|character| {
-                let place = characters(from.at(row)).position(|other| other == character);
-                out.extend_from_slice(place.map_or(character, |place| characters(to.at(row)).nth(place).unwrap_or(b"")))
-            })
+            if swaps.given != (from.at(row), to.at(row)) {
+                swaps = Swaps::new(from.at(row), to.at(row));
+            }
+            swaps.write(text.at(row), out)
         })
     })
+}
+
+/// What `translate` does to each character.
+struct Swaps<'a> {
+    given: (&'a [u8], &'a [u8]),
+    /// The byte that each byte becomes, unless that is `DROPPED` or `SEARCHED`, which UTF-8 never holds.
+    bytes: [u8; 256],
+    pairs: Vec<(u32, &'a [u8])>,
+}
+
+impl<'a> Swaps<'a> {
+    const DROPPED: u8 = 0xfe;
+    const SEARCHED: u8 = 0xff;
+
+    fn new(from: &'a [u8], to: &'a [u8]) -> Swaps<'a> {
+        let (mut bytes, mut pairs) = (std::array::from_fn(|byte| byte as u8), Vec::new());
+        let (mut seen, mut replacements) = (0_u128, code_points(to));
+        for (code, character) in code_points(from) {
+            let replacement = replacements.next().map_or(&b""[..], |(_, bytes)| bytes);
+            if seen.unbounded_shr(code) & 1 == 1 {
+                continue;
+            }
+            seen |= 1_u128.unbounded_shl(code);
+            bytes[usize::from(character[0])] = match (character, replacement) {
+                ([_], []) => Self::DROPPED,
+                ([_], &[byte]) => byte,
+                _ => {
+                    pairs.push((code, replacement));
+                    Self::SEARCHED
+                }
+            };
+        }
+        Swaps { given: (from, to), bytes, pairs }
+    }
+
+    fn write(&self, mut text: &[u8], out: &mut Buf<u8>) -> Result<()> {
+        loop {
+            let (start, mut read, mut written) = (out.len(), 0, 0);
+            out.resize_for_overwrite(start + text.len())?;
+            let target = &mut out[start..];
+            for byte in
+                text.iter().map(|&byte| self.bytes[usize::from(byte)]).take_while(|&byte| byte != Self::SEARCHED)
+            {
+                target[written] = byte;
+                (read, written) = (read + 1, written + usize::from(byte != Self::DROPPED));
+            }
+            out.truncate(start + written);
+            let Some((code, character)) = code_points(&text[read..]).next() else { return Ok(()) };
+            append(out, self.pairs.iter().find(|pair| pair.0 == code).map_or(character, |pair| pair.1))?;
+            text = &text[read + character.len()..];
+        }
+    }
 }
 
 /// Appends `count` copies, doubling what is there.
@@ -220,7 +260,11 @@ fn hex(arguments: &[Argument]) -> Result<BoundScalar> {
         return bound(types_of(arguments), DType::String, move |call| {
             let bytes = texts(call, 0);
             build_text(call, |row, out| {
-                bytes.at(row).iter().try_for_each(|&byte| out.extend_from_slice(&[digit(byte >> 4), digit(byte)]))
+                let start = out.len();
+                out.resize_for_overwrite(start + 2 * bytes.at(row).len())?;
+                let pairs = out[start..].as_chunks_mut().0.iter_mut().zip(bytes.at(row));
+                pairs.for_each(|(pair, &byte)| *pair = [digit(byte >> 4), digit(byte)]);
+                Ok(())
             })
         });
     }
@@ -235,14 +279,15 @@ fn hex(arguments: &[Argument]) -> Result<BoundScalar> {
 
 fn decode(arguments: &[Argument]) -> Result<BoundScalar> {
     bound(signature(arguments, &[DType::Binary])?, DType::String, |call| {
-        let (column, bytes) = (call.columns[0], texts(call, 0));
-        build_text(call, |row, out| {
-            if str::from_utf8(bytes.at(row)).is_err() {
+        let column = call.columns[0];
+        slice_text(call, |row, bytes| {
+            if !bytes.is_ascii() && str::from_utf8(bytes).is_err() {
                 let shown = crate::cast::shortened(&Formatter::new(column, Style::Sql).to_text(row & row_mask(column)));
                 bail!(BadInput, "\"{shown}\" is not UTF-8; a cast to string escapes such bytes");
             }
-            out.extend_from_slice(bytes.at(row))
+            Ok(0..bytes.len())
         })
+        .map(|text| text.with_dtype(DType::String))
     })
     .fallible()
 }

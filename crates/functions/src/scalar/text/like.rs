@@ -6,7 +6,7 @@ use pilaster_compute::select::set_rows;
 use pilaster_data::function::{Argument, Arguments, BoundScalar};
 use pilaster_data::{Buf, Column, DType, Result, View, bail};
 
-use super::build::write_lower;
+use super::case::write_lower;
 use super::{TEXTS, characters, starts_char};
 use crate::binding::{Properties, bound, constant_text, functions, signature, text_literal};
 use crate::kernel::{check_if_long, finish, map, rows, texts, unary};

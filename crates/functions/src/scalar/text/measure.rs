@@ -1,14 +1,14 @@
 //! Numbers and booleans about text.
 
 use memchr::memmem;
-use pilaster_data::function::{Argument, BoundScalar};
-use pilaster_data::memory::check_cancelled;
+use pilaster_data::function::{Argument, Arguments, BoundScalar};
 use pilaster_data::{Buf, Column, DType, Result, Span, View};
 
+use super::distance::Editor;
 use super::like::Pattern;
-use super::{TEXTS, char_count, characters};
+use super::{TEXTS, char_count, code_points, is_ascii};
 use crate::binding::{Properties, bound, functions, signature, text_literal, types_of};
-use crate::kernel::{rows, texts, unary};
+use crate::kernel::{check_if_long, rows, texts, unary};
 use crate::scalar::nested;
 
 functions! {
@@ -43,6 +43,9 @@ fn length(arguments: &[Argument]) -> Result<BoundScalar> {
             Ok(Column::new(DType::I64, Buf::filled(call.len, i64::from(size))?))
         }),
         _ => bound(signature(arguments, TEXTS)?, DType::I64, |call| {
+            if is_ascii(call.columns[0].text()) {
+                return byte_lengths(call);
+            }
             let text = texts(call, 0);
             rows(call, &DType::I64, |row| Ok(char_count(text.at(row)) as i64))
         }),
@@ -51,7 +54,11 @@ fn length(arguments: &[Argument]) -> Result<BoundScalar> {
 
 fn byte_length(arguments: &[Argument]) -> Result<BoundScalar> {
     let inputs = if *arguments[0].dtype == DType::Binary { types_of(arguments) } else { signature(arguments, TEXTS)? };
-    bound(inputs, DType::I64, |call| unary(call, &DType::I64, |view: View| view.len() as i64)).cheap()
+    bound(inputs, DType::I64, byte_lengths).cheap()
+}
+
+fn byte_lengths(call: &Arguments) -> Result<Column> {
+    unary(call, &DType::I64, |view: View| view.len() as i64)
 }
 
 fn position(arguments: &[Argument]) -> Result<BoundScalar> {
@@ -86,27 +93,20 @@ fn test(
 
 fn code_point(arguments: &[Argument], empty: i32) -> Result<BoundScalar> {
     bound(signature(arguments, TEXTS)?, DType::I32, move |call| {
-        let text = texts(call, 0);
-        rows(call, &DType::I32, |row| Ok(text.str_at(row).chars().next().map_or(empty, |first| first as i32)))
+        // A view holds its value's first four bytes.
+        unary(call, &DType::I32, |view: View| {
+            let start = ((view.head() >> 32) as u32).to_le_bytes();
+            code_points(&start[..view.len().min(4)]).next().map_or(empty, |(code, _)| code as i32)
+        })
     })
 }
 
 fn levenshtein(arguments: &[Argument]) -> Result<BoundScalar> {
     bound(signature(arguments, TEXTS)?, DType::I64, |call| {
-        let (left, right, mut distances) = (texts(call, 0), texts(call, 1), Buf::<u32>::default());
+        let (left, right, mut editor) = (texts(call, 0), texts(call, 1), Editor::new());
         rows(call, &DType::I64, |row| {
-            distances.clear();
-            distances.extend(0..char_count(right.at(row)) as u32 + 1)?;
-            for a in characters(left.at(row)) {
-                check_cancelled()?;
-                let mut diagonal = distances[0];
-                distances[0] += 1;
-                for (at, b) in characters(right.at(row)).enumerate() {
-                    let best = (diagonal + u32::from(a != b)).min(distances[at].min(distances[at + 1]) + 1);
-                    diagonal = std::mem::replace(&mut distances[at + 1], best);
-                }
-            }
-            Ok(i64::from(distances[distances.len() - 1]))
+            check_if_long(right.at(row))?;
+            editor.distance(left.at(row), right.at(row))
         })
     })
 }

@@ -1,6 +1,8 @@
 //! Functions of text. Positions and lengths count code points.
 
 pub mod build;
+mod case;
+mod distance;
 pub mod like;
 pub mod measure;
 pub mod regex;
@@ -9,7 +11,7 @@ pub mod template;
 
 use std::ops::Range;
 
-use pilaster_data::DType;
+use pilaster_data::{DType, Text};
 
 const TEXTS: &[DType] = &[DType::String, DType::String, DType::String, DType::String];
 
@@ -18,18 +20,74 @@ fn starts_char(byte: u8) -> bool {
     byte as i8 >= -0x40
 }
 
+/// How many of eight bytes continue a character.
+#[inline(always)]
+fn continuing(word: u64) -> usize {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    ((word >> 7 & !(word >> 6) & EACH).wrapping_mul(EACH) >> 56) as usize
+}
+
 #[inline]
 fn char_count(text: &[u8]) -> usize {
-    if text.is_ascii() { text.len() } else { text.iter().filter(|&&byte| starts_char(byte)).count() }
+    let Some(&last) = text.last_chunk() else { return text.iter().filter(|&&byte| starts_char(byte)).count() };
+    let (words, rest) = text.as_chunks();
+    let in_rest = continuing(u64::from_le_bytes(last).unbounded_shr(64 - 8 * rest.len() as u32));
+    words.iter().fold(text.len() - in_rest, |count, &word| count - continuing(u64::from_le_bytes(word)))
 }
 
 /// The bytes in the first `chars` characters, or in all of them if there are fewer.
 #[inline]
 fn byte_offset(text: &[u8], chars: usize) -> usize {
-    if chars >= text.len() || text[..chars].is_ascii() {
-        return chars.min(text.len());
+    let (mut end, mut missing) = (0, chars);
+    // Every character has at least one byte, so no step goes too far.
+    while missing > 0 {
+        let Some(step) = text[end..].get(..missing) else { return text.len() };
+        (end, missing) = (end + missing, missing - char_count(step));
     }
-    (0..text.len()).filter(|&at| starts_char(text[at])).nth(chars).unwrap_or(text.len())
+    end + text[end..].iter().take_while(|&&byte| !starts_char(byte)).count()
+}
+
+/// Whether all the values are known to be ASCII. Those that lie side by side are read as one.
+fn is_ascii(text: Text) -> bool {
+    let (mut inline, mut buffer, mut run) = (0, 0, 0..0);
+    let is_clean = |buffer: u32, run: Range<usize>| run.is_empty() || text.buffers[buffer as usize][run].is_ascii();
+    for view in text.views {
+        let start = view.offset() as usize;
+        if view.is_inline() {
+            inline |= view.0 >> 32;
+        } else if view.buffer() == buffer && start.wrapping_sub(run.end) < 16 && run.len() < 4096 {
+            run.end = start + view.len();
+        } else if is_clean(buffer, run) {
+            (buffer, run) = (view.buffer(), start..start + view.len());
+        } else {
+            return false;
+        }
+    }
+    inline.to_le_bytes().is_ascii() && is_clean(buffer, run)
+}
+
+/// The code point and the length of the first character of text that is not empty.
+#[inline(always)]
+fn first_char(text: &[u8]) -> (u32, usize) {
+    let bits = |byte: u8| u32::from(byte & 0x3f);
+    match *text {
+        [a @ 0xc0..0xe0, b, ..] => (bits(a) << 6 | bits(b), 2),
+        [a @ 0xe0..0xf0, b, c, ..] => (bits(a & 15) << 12 | bits(b) << 6 | bits(c), 3),
+        [a @ 0xf0..=0xff, b, c, d, ..] => (bits(a & 7) << 18 | bits(b) << 12 | bits(c) << 6 | bits(d), 4),
+        _ => (text[0].into(), 1),
+    }
+}
+
+/// The code point and the bytes of each character.
+#[inline(always)]
+fn code_points(mut text: &[u8]) -> impl Iterator<Item = (u32, &[u8])> {
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let (code, len) = if text.first()?.is_ascii() { (text[0].into(), 1) } else { first_char(text) };
+            Some((code, text.split_off(..len)?))
+        },
+    )
 }
 
 #[inline]

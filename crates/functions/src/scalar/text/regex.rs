@@ -2,16 +2,20 @@
 
 use std::ops::Range;
 
+use parking_lot::Mutex;
 use pilaster_data::function::{Argument, Arguments, BoundScalar};
 use pilaster_data::memory::check_cancelled;
 use pilaster_data::{Column, DType, Result, bail, error};
-use regex::{CaptureLocations, Regex, RegexBuilder};
+use regex_automata::Input;
+use regex_automata::meta::{Cache, Regex};
+use regex_automata::util::captures::Captures;
+use regex_automata::util::syntax;
 
 use super::slice::list_parts;
 use super::{TEXTS, byte_offset};
 use crate::binding::{Properties, accept, bound, constant_text, functions, integer_literal, signature, text_literal};
 use crate::cast::shortened;
-use crate::kernel::{Texts, as_str, build_text, check_if_long, rows, slice_text, texts};
+use crate::kernel::{Texts, append, as_str, build_text, check_if_long, rows, slice_text, texts};
 use crate::scalar::nested::list_of;
 
 functions! {
@@ -59,10 +63,10 @@ impl Options {
 
     fn compile(self, source: &str) -> Result<Regex> {
         let build = |pattern: &str| {
-            let mut builder = RegexBuilder::new(pattern);
-            builder.case_insensitive(self.ignore_case).dot_matches_new_line(self.dot_matches_line_break);
-            builder.build().map_err(|cause| {
-                let cause = cause.to_string();
+            let syntax = syntax::Config::new().case_insensitive(self.ignore_case);
+            let syntax = syntax.dot_matches_new_line(self.dot_matches_line_break);
+            Regex::builder().syntax(syntax).build(pattern).map_err(|cause| {
+                let cause = cause.syntax_error().map_or_else(|| "it is too large".to_owned(), ToString::to_string);
                 let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
                 error!(BadInput, "\"{}\" is not a valid regular expression: {cause}", shortened(source))
             })
@@ -123,24 +127,38 @@ fn from_sql_dialect(source: &str) -> String {
     pattern
 }
 
+/// A regular expression with the memory that one thread searches in.
+struct Searcher {
+    regex: Regex,
+    cache: Cache,
+    groups: Captures,
+}
+
+impl Searcher {
+    fn new(regex: Regex) -> Searcher {
+        Searcher { cache: regex.create_cache(), groups: regex.create_captures(), regex }
+    }
+}
+
 /// The regular expression of each row of a block.
 struct Matcher<'a> {
     options: Options,
-    constant: Option<&'a Regex>,
-    patterns: Texts<'a>,
-    last: Option<(&'a [u8], Regex)>,
-    groups: Option<CaptureLocations>,
+    /// `None` for a constant.
+    patterns: Option<Texts<'a>>,
+    last_pattern: &'a [u8],
+    searcher: Option<Searcher>,
 }
 
 impl Matcher<'_> {
-    fn regex(&mut self, row: usize) -> Result<(&Regex, &mut CaptureLocations)> {
-        let pattern = self.patterns.at(row);
-        if self.constant.is_none() && self.last.as_ref().is_none_or(|(last, _)| *last != pattern) {
+    #[inline]
+    fn searcher(&mut self, row: usize) -> Result<&mut Searcher> {
+        if let Some(pattern) = self.patterns.map(|patterns| patterns.at(row))
+            && (self.searcher.is_none() || self.last_pattern != pattern)
+        {
             check_cancelled()?;
-            (self.last, self.groups) = (Some((pattern, self.options.compile(as_str(pattern))?)), None);
+            (self.last_pattern, self.searcher) = (pattern, Some(Searcher::new(self.options.compile(as_str(pattern))?)));
         }
-        let regex = self.constant.or(self.last.as_ref().map(|(_, regex)| regex)).expect("one was just compiled");
-        Ok((regex, self.groups.get_or_insert_with(|| regex.capture_locations())))
+        Ok(self.searcher.as_mut().expect("the pattern is compiled"))
     }
 
     /// Gives `visit` each match's range and groups, or only the first's.
@@ -149,16 +167,18 @@ impl Matcher<'_> {
         row: usize,
         text: &[u8],
         all: bool,
-        mut visit: impl FnMut(Range<usize>, &CaptureLocations) -> Result<()>,
+        mut visit: impl FnMut(Range<usize>, &Captures) -> Result<()>,
     ) -> Result<()> {
         let needs_groups = self.options.group > 0;
-        let ((regex, groups), haystack, mut from) = (self.regex(row)?, as_str(text), 0);
+        let (Searcher { regex, cache, groups }, mut from) = (self.searcher(row)?, 0);
         while from <= text.len() {
             check_if_long(text)?;
+            let input = Input::new(text).range(from..);
             let found = if needs_groups {
-                regex.captures_read_at(groups, haystack, from)
+                regex.search_captures_with(cache, &input, groups);
+                groups.get_match()
             } else {
-                regex.find_at(haystack, from)
+                regex.search_with(cache, &input)
             };
             let Some(found) = found else { break };
             visit(found.range(), groups)?;
@@ -171,8 +191,8 @@ impl Matcher<'_> {
     }
 }
 
-fn group(index: usize, whole: &Range<usize>, groups: &CaptureLocations) -> Option<Range<usize>> {
-    if index == 0 { Some(whole.clone()) } else { groups.get(index).map(|(start, end)| start..end) }
+fn group(index: usize, whole: &Range<usize>, groups: &Captures) -> Option<Range<usize>> {
+    if index == 0 { Some(whole.clone()) } else { groups.get_group(index).map(|span| span.range()) }
 }
 
 fn bind(
@@ -180,26 +200,31 @@ fn bind(
     inputs: Vec<DType>,
     output: DType,
     options: Options,
-    kernel: impl Fn(&Arguments, Matcher) -> Result<Column> + Send + Sync + 'static,
+    kernel: impl Fn(&Arguments, &mut Matcher) -> Result<Column> + Send + Sync + 'static,
 ) -> Result<BoundScalar> {
     let constant = text_literal(&arguments[1]).map(|pattern| options.compile(pattern)).transpose()?;
     let can_fail = constant.is_none();
+    let idle = Mutex::new(Vec::new());
     bound(inputs, output, move |call| {
-        kernel(
-            call,
-            Matcher { options, constant: constant.as_ref(), patterns: texts(call, 1), last: None, groups: None },
-        )
+        let spare = idle.lock().pop();
+        let searcher = spare.or_else(|| constant.clone().map(Searcher::new));
+        let patterns = constant.is_none().then(|| texts(call, 1));
+        let mut matcher = Matcher { options, patterns, last_pattern: b"", searcher };
+        let result = kernel(call, &mut matcher);
+        idle.lock().extend(matcher.searcher.filter(|_| constant.is_some()));
+        result
     })
     .fails_if(can_fail)
 }
 
 fn is_match(arguments: &[Argument], whole: bool) -> Result<BoundScalar> {
     let options = Options { whole, ..Options::parse(arguments.get(2))? };
-    bind(arguments, signature(arguments, TEXTS)?, DType::Bool, options, |call, mut matcher| {
+    bind(arguments, signature(arguments, TEXTS)?, DType::Bool, options, |call, matcher| {
         let text = texts(call, 0);
         rows(call, &DType::Bool, |row| {
             check_if_long(text.at(row))?;
-            Ok(u8::from(matcher.regex(row)?.0.is_match(text.str_at(row))))
+            let Searcher { regex, cache, .. } = matcher.searcher(row)?;
+            Ok(u8::from(regex.search_half_with(cache, &Input::new(text.at(row)).earliest(true)).is_some()))
         })
     })
 }
@@ -214,7 +239,7 @@ fn with_group(arguments: &[Argument]) -> Result<(Vec<DType>, Options)> {
 
 fn extract(arguments: &[Argument]) -> Result<BoundScalar> {
     let (inputs, options) = with_group(arguments)?;
-    bind(arguments, inputs, DType::String, options, move |call, mut matcher| {
+    bind(arguments, inputs, DType::String, options, move |call, matcher| {
         slice_text(call, |row, text| {
             let mut part = None;
             matcher.each_match(row, text, false, |whole, groups| {
@@ -228,7 +253,7 @@ fn extract(arguments: &[Argument]) -> Result<BoundScalar> {
 
 fn extract_all(arguments: &[Argument]) -> Result<BoundScalar> {
     let (inputs, options) = with_group(arguments)?;
-    bind(arguments, inputs, list_of(DType::String), options, move |call, mut matcher| {
+    bind(arguments, inputs, list_of(DType::String), options, move |call, matcher| {
         list_parts(call, |row, text, add| {
             matcher.each_match(row, text, true, |whole, groups| add(group(options.group, &whole, groups)))
         })
@@ -237,7 +262,7 @@ fn extract_all(arguments: &[Argument]) -> Result<BoundScalar> {
 
 fn split(arguments: &[Argument]) -> Result<BoundScalar> {
     let options = Options::parse(arguments.get(2))?;
-    bind(arguments, signature(arguments, TEXTS)?, list_of(DType::String), options, |call, mut matcher| {
+    bind(arguments, signature(arguments, TEXTS)?, list_of(DType::String), options, |call, matcher| {
         list_parts(call, |row, text, add| {
             let mut start = 0;
             matcher.each_match(row, text, true, |separator, _| {
@@ -255,7 +280,7 @@ fn split(arguments: &[Argument]) -> Result<BoundScalar> {
 fn template(mut rest: &[u8]) -> impl Iterator<Item = (&[u8], Option<usize>)> {
     std::iter::from_fn(move || {
         let text = Some(rest).filter(|text| !text.is_empty())?;
-        let at = memchr::memchr(b'\\', text).unwrap_or(text.len());
+        let at = text.iter().position(|&byte| byte == b'\\').unwrap_or(text.len());
         let (plain, group, used) = match text.get(at + 1) {
             Some(digit @ b'0'..=b'9') => (at, Some(usize::from(digit - b'0')), at + 2),
             Some(b'\\') => (at + 1, None, at + 2),
@@ -271,7 +296,7 @@ fn replace(arguments: &[Argument]) -> Result<BoundScalar> {
     let highest_group = |replacement: &[u8]| template(replacement).filter_map(|(_, group)| group).max().unwrap_or(0);
     let constant = text_literal(&arguments[2]).map(|replacement| highest_group(replacement.as_bytes()));
     let options = Options { group: constant.unwrap_or(0), ..Options::parse(arguments.get(3))? };
-    bind(arguments, signature(arguments, TEXTS)?, DType::String, options, move |call, mut matcher| {
+    bind(arguments, signature(arguments, TEXTS)?, DType::String, options, move |call, matcher| {
         let (text, replacement) = (texts(call, 0), texts(call, 2));
         build_text(call, |row, out| {
             let (text, mut done) = (text.at(row), None);
@@ -280,13 +305,13 @@ fn replace(arguments: &[Argument]) -> Result<BoundScalar> {
                 if whole.is_empty() && done == Some(whole.start) {
                     return Ok(());
                 }
-                out.extend_from_slice(&text[done.replace(whole.end).unwrap_or(0)..whole.start])?;
+                append(out, &text[done.replace(whole.end).unwrap_or(0)..whole.start])?;
                 template(replacement.at(row)).try_for_each(|(plain, index)| {
-                    out.extend_from_slice(plain)?;
-                    out.extend_from_slice(&text[index.and_then(|index| group(index, &whole, groups)).unwrap_or(0..0)])
+                    append(out, plain)?;
+                    append(out, &text[index.and_then(|index| group(index, &whole, groups)).unwrap_or(0..0)])
                 })
             })?;
-            out.extend_from_slice(&text[done.unwrap_or(0)..])
+            append(out, &text[done.unwrap_or(0)..])
         })
     })
     .with(|function| function.can_fail |= constant.is_none())

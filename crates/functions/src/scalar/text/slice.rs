@@ -6,10 +6,10 @@ use memchr::memmem::Finder;
 use pilaster_data::function::{Argument, Arguments, BoundScalar};
 use pilaster_data::{Buf, Column, DType, Result, Span};
 
-use super::{TEXTS, byte_offset, byte_range, char_count, characters};
+use super::{TEXTS, byte_offset, byte_range, char_count, characters, first_char};
 use crate::binding::{Properties, bound, functions, signature};
 use crate::kernel::{
-    as_str, check_if_long, full, integers_or, live_rows, mask_if_needed, row_mask, slice_text, sub_view, texts, values,
+    check_if_long, full, integers_or, live_rows, mask_if_needed, row_mask, slice_text, sub_view, texts, values,
 };
 use crate::scalar::nested::{between, list_of, lists, span};
 
@@ -72,8 +72,7 @@ fn edge(arguments: &[Argument], part: fn(&[u8], i64) -> Range<usize>) -> Result<
 fn is_space(character: &[u8]) -> bool {
     match character {
         [byte] => *byte == b' ',
-        _ => as_str(character)
-            .starts_with(|c: char| c.is_whitespace() && !matches!(c, '\u{85}' | '\u{2028}' | '\u{2029}')),
+        _ => matches!(first_char(character).0, 0xa0 | 0x1680 | 0x2000..=0x200a | 0x202f | 0x205f | 0x3000),
     }
 }
 
@@ -81,6 +80,14 @@ fn trim(arguments: &[Argument], start: bool, end: bool) -> Result<BoundScalar> {
     bound(signature(arguments, TEXTS)?, DType::String, move |call| {
         let chosen = (call.columns.len() > 1).then(|| texts(call, 1));
         slice_text(call, |row, text| {
+            if chosen.is_none() {
+                let is_blank = |byte: &&u8| **byte == b' ';
+                let from = if start { text.iter().take_while(is_blank).count() } else { 0 };
+                let to = text.len() - if end { text[from..].iter().rev().take_while(is_blank).count() } else { 0 };
+                if from == to || ((!start || text[from].is_ascii()) && (!end || text[to - 1].is_ascii())) {
+                    return Ok(from..to);
+                }
+            }
             let goes = |character: &&[u8]| match chosen {
                 Some(chosen) => characters(chosen.at(row)).any(|other| other == *character),
                 None => is_space(character),
@@ -112,12 +119,29 @@ impl<'a> Searcher<'a> {
             let rest = &text[start..];
             let found = match finder.needle() {
                 [] => Some(byte_offset(rest, 1)).filter(|&len| len < rest.len()),
+                &[byte] => find_byte(byte, rest),
                 _ => finder.find(rest),
             };
             next = found.map(|len| start + len + finder.needle().len());
             Some(start..start + found.unwrap_or(rest.len()))
         })
     }
+}
+
+/// Separators are mostly near, where a few words are searched sooner than a call is made.
+#[inline(always)]
+fn find_byte(byte: u8, text: &[u8]) -> Option<usize> {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    let mut at = 0;
+    while let Some(&word) = text[at..].first_chunk() {
+        let differences = u64::from_le_bytes(word) ^ (u64::from(byte) * EACH);
+        match differences.wrapping_sub(EACH) & !differences & (0x80 * EACH) {
+            0 if at >= 24 => return memchr::memchr(byte, &text[at..]).map(|found| at + found),
+            0 => at += 8,
+            zeros => return Some(at + zeros.trailing_zeros() as usize / 8),
+        }
+    }
+    text[at..].iter().position(|&other| other == byte).map(|found| at + found)
 }
 
 fn split_part(arguments: &[Argument]) -> Result<BoundScalar> {

@@ -1,12 +1,14 @@
 //! `printf` and `format`: values written into a constant template.
 
-use pilaster_data::function::{Argument, Arguments, BoundScalar};
+use pilaster_compute::value::{POWERS_OF_TEN, write_decimal, write_padded};
+use pilaster_data::function::{Argument, BoundScalar};
 use pilaster_data::{Buf, DType, Result, bail};
 
 use super::{byte_offset, char_count};
 use crate::binding::{accept, bound, constant_text, functions};
 use crate::cast::shortened;
-use crate::kernel::{build_text, texts, values};
+use crate::division::small_to_i64;
+use crate::kernel::{Texts, Values, append, build_text, texts, values};
 
 functions! {
     "printf" ("template", "...values") ["printf"] "Fills in a constant template such as `'%-8s %05d %,.2f'`."
@@ -57,41 +59,63 @@ impl Slot {
         })
     }
 
-    fn number(self, call: &Arguments, row: usize) -> (bool, String) {
+    /// Appends the number without its sign, and says whether it is negative.
+    fn write_digits(self, bits: u64, out: &mut Vec<u8>) -> bool {
         if self.kind == Some(b'f') {
-            let value = values::<f64>(call, self.argument).at(row);
-            return (value < 0.0, format!("{:.*}", self.precision.unwrap_or(6), value.abs()).to_lowercase());
+            let (value, places) = (f64::from_bits(bits), self.precision.unwrap_or(6));
+            let scaled = POWERS_OF_TEN[..19].get(places).map_or(f64::NAN, |&power| value.abs() * power as i64 as f64);
+            // Away from a tie, the rounding of the product cannot change the last digit.
+            if scaled < 1e12 && (scaled - small_to_i64(scaled) as f64).abs() < 0.499 {
+                write_decimal(out, small_to_i64(scaled).into(), places as u8);
+            } else {
+                out.extend(format!("{:.places$}", value.abs()).to_lowercase().bytes());
+            }
+            return value < 0.0;
         }
-        let value = values::<i64>(call, self.argument).at(row);
-        let digits = match self.kind {
-            Some(b'x') => format!("{:x}", value.unsigned_abs()),
-            Some(b'X') => format!("{:X}", value.unsigned_abs()),
-            _ => value.unsigned_abs().to_string(),
-        };
-        (value < 0, format!("{digits:0>0$}", self.precision.unwrap_or(0)))
+        let (size, width) = ((bits as i64).unsigned_abs(), self.precision.unwrap_or(1));
+        match self.kind {
+            Some(b'x') => out.extend(format!("{size:0width$x}").bytes()),
+            Some(b'X') => out.extend(format!("{size:0width$X}").bytes()),
+            _ => write_padded(out, size, width),
+        }
+        (bits as i64) < 0
     }
 
-    fn write(self, call: &Arguments, row: usize, out: &mut Buf<u8>) -> Result<()> {
-        let mut number;
-        let text = if self.kind == Some(b's') {
-            let text = texts(call, self.argument).at(row);
-            &text[..byte_offset(text, self.precision.unwrap_or(usize::MAX))]
-        } else {
-            let negative;
-            (negative, number) = self.number(call, row);
-            let whole = number.bytes().take_while(u8::is_ascii_digit).count();
-            (1..whole).rev().filter(|at| self.commas && (whole - at) % 3 == 0).for_each(|at| number.insert(at, ','));
-            let sign = if negative { "-" } else { &"+"[..self.plus.into()] };
-            let digits = if self.zeros && self.left != Some(true) { self.width.saturating_sub(sign.len()) } else { 0 };
-            number = format!("{sign}{number:0>digits$}");
-            number.as_bytes()
+    fn write(self, value: Value, row: usize, digits: &mut Vec<u8>, out: &mut Buf<u8>) -> Result<()> {
+        let (sign, text) = match value {
+            Value::Text(texts) => {
+                let text = texts.at(row);
+                ("", self.precision.map_or(text, |chars| &text[..byte_offset(text, chars)]))
+            }
+            Value::Number(numbers) => {
+                digits.clear();
+                let negative = self.write_digits(numbers.at(row), digits);
+                if self.commas {
+                    let whole = digits.iter().take_while(|byte| byte.is_ascii_digit()).count();
+                    (1..whole).rev().filter(|at| (whole - at) % 3 == 0).for_each(|at| digits.insert(at, b','));
+                }
+                (if negative { "-" } else { &"+"[..self.plus.into()] }, &digits[..])
+            }
         };
-        let spaces = self.width.saturating_sub(char_count(text));
-        let before = if self.left == Some(true) { 0 } else { spaces };
+        let missing = if self.width == 0 { 0 } else { self.width.saturating_sub(sign.len() + char_count(text)) };
+        let (before, zeros, after) = match value {
+            _ if self.left == Some(true) => (0, 0, missing),
+            Value::Number(_) if self.zeros => (0, missing, 0),
+            _ => (missing, 0, 0),
+        };
         out.resize(out.len() + before, b' ')?;
-        out.extend_from_slice(text)?;
-        out.resize(out.len() + spaces - before, b' ')
+        append(out, sign.as_bytes())?;
+        out.resize(out.len() + zeros, b'0')?;
+        append(out, text)?;
+        out.resize(out.len() + after, b' ')
     }
+}
+
+/// What fills a slot in each row. A number is the bits of an `i64` or `f64`.
+#[derive(Clone, Copy)]
+enum Value<'a> {
+    Text(Texts<'a>),
+    Number(Values<'a, u64>),
 }
 
 fn printf_pieces(mut template: &str) -> Option<Vec<Piece>> {
@@ -155,10 +179,16 @@ fn bind(arguments: &[Argument], parse: fn(&str) -> Option<Vec<Piece>>) -> Result
     }
     let inputs: Vec<DType> = inputs.into_iter().map(|input| input.unwrap_or(DType::String)).collect();
     bound(inputs, DType::String, move |call| {
+        let value = |slot: Slot| match slot.kind {
+            Some(b's') => (slot, Value::Text(texts(call, slot.argument))),
+            _ => (slot, Value::Number(values(call, slot.argument))),
+        };
+        let pieces: Vec<_> = pieces.iter().map(|(plain, slot)| (plain, slot.map(value))).collect();
+        let mut digits = Vec::new();
         build_text(call, |row, out| {
             pieces.iter().try_for_each(|(plain, slot)| {
-                out.extend_from_slice(plain.as_bytes())?;
-                slot.map_or(Ok(()), |slot| slot.write(call, row, out))
+                append(out, plain.as_bytes())?;
+                slot.map_or(Ok(()), |(slot, value)| slot.write(value, row, &mut digits, out))
             })
         })
     })

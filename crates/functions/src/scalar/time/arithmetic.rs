@@ -1,9 +1,10 @@
 //! The arithmetic operators on dates, times, timestamps and intervals.
 
-use pilaster_compute::value::calendar::{NANOS_PER_DAY, add_interval, date_from_days};
+use pilaster_compute::value::calendar::{NANOS_PER_DAY, add_interval, add_months, date_from_days};
 use pilaster_data::function::{Argument, BoundScalar};
-use pilaster_data::{DType, Interval, Result, Scalar, TimeUnit};
+use pilaster_data::{Buf, DType, Interval, Result, Scalar, TimeUnit};
 
+use super::clock::{per_day, units_per_day};
 use super::{fine_unit, out_of_range};
 use crate::binding::{Properties, accept, bound, is_text_literal};
 use crate::kernel::{binary, finish, rows, values, zip_folding};
@@ -57,8 +58,8 @@ fn in_order(operator: Operator, [a, b]: [Argument; 2], places: [usize; 2]) -> Op
             day.checked_add(nanos / 1000)
         }),
         (Date | Timestamp(_), Add | Sub, DType::Interval) => shift(fine_unit(&a).ok()?, &b, sign, places),
-        (Date | Timestamp(_), Sub, Date | Timestamp(_)) => elapsed(DType::TIMESTAMP, 1),
-        (Time, Sub, Time) => elapsed(Time, 1000),
+        (Date | Timestamp(_), Sub, Date | Timestamp(_)) => elapsed::<1>(DType::TIMESTAMP),
+        (Time, Sub, Time) => elapsed::<1000>(Time),
         (Time, Add | Sub, DType::Interval) => {
             checked([Time, DType::Interval], Time, places, move |time: i64, packed| {
                 let nanos = Interval::unpack(packed).micros % Interval::MICROS_PER_DAY * 1000;
@@ -102,6 +103,7 @@ fn checked<A: bytemuck::Pod, B: bytemuck::Pod, O: pilaster_data::Native>(
     .fallible()
 }
 
+#[inline]
 pub fn pack(interval: Option<Interval>) -> Result<i128> {
     interval.ok_or_else(|| out_of_range(&DType::Interval))?.pack()
 }
@@ -114,6 +116,7 @@ fn intervals<B: bytemuck::Pod>(
     checked([DType::Interval, other], DType::Interval, places, move |a, b| compute(Interval::unpack(a), b)?.pack().ok())
 }
 
+#[inline]
 pub fn times(interval: Interval, factor: i64) -> Option<Interval> {
     let part = |part: i32| i32::try_from(i64::from(part).checked_mul(factor)?).ok();
     Some(Interval {
@@ -148,23 +151,34 @@ fn shift(unit: TimeUnit, interval: &Argument, sign: i64, places: [usize; 2]) -> 
     let general = checked([dtype.clone(), DType::Interval], dtype.clone(), places, move |time, packed| {
         add_interval(time, unit, times(Interval::unpack(packed), sign)?)
     })?;
-    // A constant without months is a fixed number of units.
-    let fixed = interval.literal.and_then(Scalar::as_int).map(Interval::unpack).filter(|interval| interval.months == 0);
-    let Some(units) = fixed.and_then(|interval| add_interval(0, unit, times(interval, sign)?)) else {
-        return Ok(general);
-    };
-    let exact = general.kernel;
+    let constant = interval.literal.and_then(Scalar::as_int).and_then(|packed| times(Interval::unpack(packed), sign));
+    let fixed = constant.and_then(|it| Some((it.months, add_interval(0, unit, Interval { months: 0, ..it })?)));
+    let Some((months, units)) = fixed else { return Ok(general) };
+    let (exact, day) = (general.kernel, units_per_day(&dtype));
     bound(general.inputs, general.output, move |call| {
-        let (sums, overflow) = zip_folding(call.columns[places[0]].values(), &[units], add_flagging)?;
+        // A constant moves all the times of one day equally far. The least number stands for too far.
+        let distance = |&from: &i32| {
+            let days = add_months(from, months.into()).map(|to| i64::from(to) - i64::from(from));
+            days.and_then(|days| days.checked_mul(day)?.checked_add(units)).unwrap_or(i64::MIN)
+        };
+        let times = call.columns[places[0]];
+        let distances = match months {
+            0 => Buf::filled(1, units)?,
+            _ => per_day(times, |days| Buf::collect(days.iter().map(distance)))?,
+        };
+        let (sums, overflow) = zip_folding(times.values(), &distances, |flag: &mut i64, time, distance| {
+            *flag |= -i64::from(distance == i64::MIN);
+            add_flagging(flag, time, distance)
+        })?;
         if overflow < 0 { exact(call) } else { finish(call, &dtype, sums) }
     })
     .fallible()
-    .cheap()
+    .with(|function| function.cheap = months == 0)
 }
 
-fn elapsed(dtype: DType, units_per_micro: i64) -> Result<BoundScalar> {
+fn elapsed<const UNITS_PER_MICRO: i64>(dtype: DType) -> Result<BoundScalar> {
     checked([dtype.clone(), dtype], DType::Interval, [0, 1], move |end: i64, start: i64| {
-        let micros = end.checked_sub(start)? / units_per_micro;
+        let micros = end.checked_sub(start)? / UNITS_PER_MICRO;
         let (days, micros) = (micros / Interval::MICROS_PER_DAY, micros % Interval::MICROS_PER_DAY);
         Interval { months: 0, days: days as i32, micros }.pack().ok()
     })

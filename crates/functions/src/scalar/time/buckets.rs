@@ -10,7 +10,8 @@ use super::clock::{day_of, days_of, from_wall_clock, per_day, units_per_day, wal
 use super::{fine_unit, is_time, option_and_time, out_of_range, zone_for};
 use crate::binding::{Properties, accept, bound, constant_text, functions, signature, types_of};
 use crate::cast;
-use crate::kernel::{full, map, row_mask, rows, values};
+use crate::division::{Divisor, Rounding};
+use crate::kernel::{finish, full, map, row_mask, rows, values, zip};
 
 functions! {
     "dateTrunc" ("time", "unit", "zone?") ["date_trunc", "datetrunc"]
@@ -62,8 +63,9 @@ impl Buckets {
     }
 
     fn floor(&self, column: &Column) -> Result<Buf<i64>> {
-        let (day, width, phase) = (units_per_day(column.dtype()), self.width, self.origin.rem_euclid(self.width));
-        let floor = move |value: i64| value.saturating_sub(value.saturating_sub(phase).rem_euclid(width));
+        let (day, width, phase) =
+            (units_per_day(column.dtype()), Divisor::new(self.width), self.origin.rem_euclid(self.width));
+        let floor = move |value: i64| value.saturating_sub(width.split(value.saturating_sub(phase)).1);
         if self.by_month {
             return per_day(column, |days| {
                 Buf::collect(days.iter().map(|&days| {
@@ -76,7 +78,7 @@ impl Buckets {
         }
         match bounds::exact(column) {
             Some(zone) if floor(zone.min) == floor(zone.max) => Buf::filled(column.len(), floor(zone.min)),
-            _ => map(column.values(), floor),
+            _ => Buf::collect(column.values().iter().map(|&time| floor(time))),
         }
     }
 
@@ -179,10 +181,12 @@ fn difference(arguments: &[Argument], whole_units: bool) -> Result<BoundScalar> 
     bound(inputs, DType::I64, move |call| {
         let (start, end) =
             (wall_clock(call.columns[start], zones[0].as_ref())?, wall_clock(call.columns[end], zones[1].as_ref())?);
+        if !whole_units && unit != IntervalUnit::Micros(1) {
+            return finish(call, &DType::I64, boundaries_between(&start, &end, unit)?);
+        }
         let (a, b, a_mask, b_mask) = (start.values::<i64>(), end.values::<i64>(), row_mask(&start), row_mask(&end));
-        let count = if whole_units { whole_between } else { boundaries_between };
         rows(call, &DType::I64, |row| {
-            count(a[row & a_mask], b[row & b_mask], unit).ok_or_else(|| out_of_range(&DType::Interval))
+            whole_between(a[row & a_mask], b[row & b_mask], unit).ok_or_else(|| out_of_range(&DType::Interval))
         })
     })
     .fails_if(unit == IntervalUnit::Micros(1))
@@ -192,21 +196,26 @@ fn civil(micros: i64) -> Civil {
     Civil::from_days(day_of(micros, TimeUnit::Micro))
 }
 
-#[inline]
-fn boundaries_between(start: i64, end: i64, unit: IntervalUnit) -> Option<i64> {
+fn boundaries_between(start: &Column, end: &Column, unit: IntervalUnit) -> Result<Buf<i64>> {
+    let passed = |times: &Column| match unit {
+        IntervalUnit::Months(size) => per_day(times, |days| {
+            Divisor::new(size).divide(&map(days, |days| Civil::from_days(days).month_number())?, Rounding::Down)
+        }),
+        IntervalUnit::Days(_) => Divisor::new(Interval::MICROS_PER_DAY).divide(times.values(), Rounding::Down),
+        IntervalUnit::Micros(size) => Divisor::new(size).divide(times.values(), Rounding::Down),
+    };
+    let counts = zip(&passed(end)?, &passed(start)?, i64::wrapping_sub)?;
     match unit {
-        IntervalUnit::Months(size) => {
-            Some(civil(end).month_number().div_euclid(size) - civil(start).month_number().div_euclid(size))
-        }
-        IntervalUnit::Days(size) => {
-            Some(i64::from(day_of(end, TimeUnit::Micro) - day_of(start, TimeUnit::Micro)) / size)
-        }
-        IntervalUnit::Micros(size) => end.div_euclid(size).checked_sub(start.div_euclid(size)),
+        IntervalUnit::Days(size @ 2..) => Divisor::new(size).divide(&counts, Rounding::TowardZero),
+        _ => Ok(counts),
     }
 }
 
 fn whole_between(start: i64, end: i64, unit: IntervalUnit) -> Option<i64> {
-    let elapsed = i128::from(end) - i128::from(start);
+    let elapsed = |size: i64| match end.checked_sub(start) {
+        Some(elapsed) => Some(elapsed / size),
+        None => ((i128::from(end) - i128::from(start)) / i128::from(size)).try_into().ok(),
+    };
     match unit {
         IntervalUnit::Months(_) if end < start => whole_between(end, start, unit).map(|count| -count),
         IntervalUnit::Months(size) => {
@@ -215,8 +224,8 @@ fn whole_between(start: i64, end: i64, unit: IntervalUnit) -> Option<i64> {
             let is_short = (to.day, end.rem_euclid(Interval::MICROS_PER_DAY)) < due;
             Some((to.month_number() - from.month_number() - i64::from(is_short)) / size)
         }
-        IntervalUnit::Days(size) => (elapsed / i128::from(size * Interval::MICROS_PER_DAY)).try_into().ok(),
-        IntervalUnit::Micros(size) => (elapsed / i128::from(size)).try_into().ok(),
+        IntervalUnit::Days(size) => elapsed(size * Interval::MICROS_PER_DAY),
+        IntervalUnit::Micros(size) => elapsed(size),
     }
 }
 

@@ -5,6 +5,7 @@ use pilaster_compute::value::Zone;
 use pilaster_compute::value::calendar::{SECONDS_PER_DAY, split_seconds};
 use pilaster_data::{Buf, Column, DType, Result, TimeUnit};
 
+use crate::division::{Divisor, Rounding};
 use crate::kernel::map;
 
 pub fn units_per_day(dtype: &DType) -> i64 {
@@ -13,12 +14,11 @@ pub fn units_per_day(dtype: &DType) -> i64 {
 
 #[inline(always)]
 pub fn day_of(timestamp: i64, unit: TimeUnit) -> i32 {
-    let days = match unit {
-        TimeUnit::Second => timestamp.div_euclid(SECONDS_PER_DAY),
-        TimeUnit::Milli => timestamp.div_euclid(SECONDS_PER_DAY * 1_000),
-        TimeUnit::Micro => timestamp.div_euclid(SECONDS_PER_DAY * 1_000_000),
-        TimeUnit::Nano => timestamp.div_euclid(SECONDS_PER_DAY * 1_000_000_000),
-    };
+    clamped(timestamp.div_euclid(unit.per_second() * SECONDS_PER_DAY))
+}
+
+#[inline(always)]
+fn clamped(days: i64) -> i32 {
     days.clamp(i32::MIN.into(), i32::MAX.into()) as i32
 }
 
@@ -41,13 +41,13 @@ pub fn days_of(column: &Column) -> Result<Column> {
 }
 
 fn each_day(column: &Column, unit: TimeUnit) -> Result<Buf<i32>> {
-    map(column.values(), move |timestamp| day_of(timestamp, unit))
+    map(&Divisor::new(unit.per_second() * SECONDS_PER_DAY).divide(column.values(), Rounding::Down)?, clamped)
 }
 
 /// A function of each row's day. Rows that are close in time share few days, which are then computed once each.
 pub fn per_day(column: &Column, compute: impl Fn(&[i32]) -> Result<Buf<i64>>) -> Result<Buf<i64>> {
     let (first, last) = day_range(column);
-    let is_short = (last.abs_diff(first) as usize) < column.len() / 4;
+    let is_short = (last.abs_diff(first) as usize) < column.len() / 2;
     let table =
         if is_short { compute(&Buf::collect((0..last - first + 1).map(|day| first + day))?)? } else { Buf::default() };
     if let Some(&only) = table.first().filter(|&only| table.iter().all(|other| other == only)) {

@@ -1,23 +1,23 @@
 //! Dates, times, timestamps and intervals from numbers, and moves between zones.
 
 use pilaster_compute::value::Zone;
-use pilaster_compute::value::calendar::{self, NANOS_PER_DAY, join_seconds, split_seconds};
+use pilaster_compute::value::calendar::{self, NANOS_PER_DAY};
 use pilaster_data::function::{Argument, Arguments, BoundScalar};
-use pilaster_data::{DType, Interval, Result, TimeUnit, bail, error};
+use pilaster_data::{Column, DType, Interval, Result, TimeUnit, bail, error};
 
 use super::arithmetic::{pack, scaled, times};
 use super::clock::{from_wall_clock, wall_clock};
 use super::{fine_unit, is_time, option_and_time, out_of_range};
 use crate::binding::{Properties, accept, bound, constant_text, functions, signature, types_of, unchanged};
-use crate::kernel::{full, rows, values};
+use crate::division::{Divisor, Rounding, small_to_i64};
+use crate::kernel::{full, map, rows, values};
 
 functions! {
     "makeDate" ("year", "month", "day") ["make_date"] "The date with these parts." => |a| {
-        bound(signature(a, PARTS)?, DType::Date, |call| rows(call, &DType::Date, |row| date_at(call, row))).fallible()
+        bound(signature(a, PARTS)?, DType::Date, |call| rows(call, &DType::Date, dates(call))).fallible()
     };
     "makeTime" ("hour", "minute", "seconds") ["make_time"] "The time of day with these parts." => |a| {
-        let inputs = signature(a, &PARTS[3..])?;
-        bound(inputs, DType::Time, |call| rows(call, &DType::Time, |row| time_at(call, 0, row))).fallible()
+        bound(signature(a, &PARTS[3..])?, DType::Time, |call| rows(call, &DType::Time, clock_times(call, 0))).fallible()
     };
     "makeTimestamp" ("year", "month", "day", "hour", "minute", "seconds") ["make_timestamp"]
         "The timestamp with these parts, in UTC." => make_timestamp;
@@ -45,29 +45,36 @@ functions! {
 
 const PARTS: &[DType] = &[DType::I64, DType::I64, DType::I64, DType::I64, DType::I64, DType::F64];
 
-fn date_at(call: &Arguments, row: usize) -> Result<i32> {
-    let [year, month, day] = [0, 1, 2].map(|index| values::<i64>(call, index).at(row));
-    let date = || calendar::date(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?);
-    date().ok_or_else(|| error!(BadInput, "there is no date with year {year}, month {month} and day {day}"))
+fn dates(call: &Arguments) -> impl Fn(usize) -> Result<i32> {
+    let [years, months, days] = [0, 1, 2].map(|index| values::<i64>(call, index));
+    move |row| {
+        let (year, month, day) = (years.at(row), months.at(row), days.at(row));
+        let date = || calendar::date(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?);
+        date().ok_or_else(|| error!(BadInput, "there is no date with year {year}, month {month} and day {day}"))
+    }
 }
 
-fn time_at(call: &Arguments, first: usize, row: usize) -> Result<i64> {
-    let [hour, minute] = [first, first + 1].map(|index| values::<i64>(call, index).at(row));
-    let seconds = values::<f64>(call, first + 2).at(row);
-    if (0..=24).contains(&hour) && (0..60).contains(&minute) && (0.0..=60.0).contains(&seconds) {
-        let nanos = ((hour * 60 + minute) * 60_000_000 + (seconds * 1e6).round() as i64) * 1000;
-        if nanos <= NANOS_PER_DAY {
-            return Ok(nanos);
+fn clock_times(call: &Arguments, first: usize) -> impl Fn(usize) -> Result<i64> {
+    let (hours, minutes) = (values::<i64>(call, first), values::<i64>(call, first + 1));
+    let seconds = values::<f64>(call, first + 2);
+    move |row| {
+        let (hour, minute, seconds) = (hours.at(row), minutes.at(row), seconds.at(row));
+        if (0..=24).contains(&hour) && (0..60).contains(&minute) && (0.0..=60.0).contains(&seconds) {
+            let nanos = ((hour * 60 + minute) * 60_000_000 + (seconds * 1e6 + 0.5) as i64) * 1000;
+            if nanos <= NANOS_PER_DAY {
+                return Ok(nanos);
+            }
         }
+        bail!(BadInput, "there is no time with hour {hour}, minute {minute} and second {seconds}")
     }
-    bail!(BadInput, "there is no time with hour {hour}, minute {minute} and second {seconds}")
 }
 
 fn make_timestamp(arguments: &[Argument]) -> Result<BoundScalar> {
     bound(signature(arguments, PARTS)?, DType::TIMESTAMP, |call| {
+        let (date_at, time_at) = (dates(call), clock_times(call, 3));
         rows(call, &DType::TIMESTAMP, |row| {
-            let midnight = i64::from(date_at(call, row)?) * Interval::MICROS_PER_DAY;
-            midnight.checked_add(time_at(call, 3, row)? / 1000).ok_or_else(|| out_of_range(&DType::TIMESTAMP))
+            let midnight = i64::from(date_at(row)?) * Interval::MICROS_PER_DAY;
+            midnight.checked_add(time_at(row)? / 1000).ok_or_else(|| out_of_range(&DType::TIMESTAMP))
         })
     })
     .fallible()
@@ -75,8 +82,11 @@ fn make_timestamp(arguments: &[Argument]) -> Result<BoundScalar> {
 
 fn from_epoch(arguments: &[Argument]) -> Result<BoundScalar> {
     bound(signature(arguments, &[DType::F64])?, DType::TIMESTAMP, |call| {
-        let seconds = values::<f64>(call, 0);
-        rows(call, &DType::TIMESTAMP, |row| match (seconds.at(row) * 1e6).round_ties_even() {
+        let micros = map(full(call, 0)?.values(), |seconds: f64| (seconds * 1e6).round_ties_even())?;
+        if micros.iter().fold(true, |small, micros| small & (micros.abs() < 2e15)) {
+            return Ok(Column::new(DType::TIMESTAMP, map(&micros, small_to_i64)?));
+        }
+        rows(call, &DType::TIMESTAMP, |row| match micros[row] {
             micros if micros.abs() < i64::MAX as f64 => Ok(micros as i64),
             _ => Err(out_of_range(&DType::TIMESTAMP)),
         })
@@ -100,11 +110,13 @@ fn epoch_in(arguments: &[Argument], unit: TimeUnit) -> Result<BoundScalar> {
         return unchanged([input], output);
     }
     bound([input], output.clone(), move |call| {
-        let units = values::<i64>(call, 0);
-        rows(call, &output, |row| {
-            let (seconds, nanos) = split_seconds(units.at(row), from);
-            join_seconds(seconds, nanos, to).ok_or_else(|| out_of_range(&DType::Timestamp(to)))
-        })
+        let units = full(call, 0)?;
+        if to < from {
+            let divisor = Divisor::new(from.per_second() / to.per_second());
+            return Ok(Column::new(output.clone(), divisor.divide(units.values(), Rounding::Down)?));
+        }
+        let (units, factor) = (units.values::<i64>(), to.per_second() / from.per_second());
+        rows(call, &output, |row| units[row].checked_mul(factor).ok_or_else(|| out_of_range(&DType::Timestamp(to))))
     })
     .fails_if(to > from)
 }

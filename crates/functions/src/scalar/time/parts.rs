@@ -1,7 +1,7 @@
 //! The fields of dates, times and intervals.
 
 use pilaster_compute::value::calendar::{
-    self, Civil, MONTH_NAMES, NANOS_PER_SECOND, SECONDS_PER_DAY, WEEKDAY_NAMES, iso_week, iso_weekday, split_seconds,
+    self, Civil, MONTH_NAMES, NANOS_PER_SECOND, SECONDS_PER_DAY, WEEKDAY_NAMES, iso_weekday,
 };
 use pilaster_compute::value::{IntervalUnit, interval_unit};
 use pilaster_data::function::{Argument, BoundScalar};
@@ -10,6 +10,7 @@ use pilaster_data::{Buf, Column, DType, Error, Interval, Result, TimeUnit, View,
 use super::clock::{days_of, per_day, wall_clock};
 use super::{instant_type, is_time, option_and_time, zone_for};
 use crate::binding::{Properties, bound, constant_text, functions};
+use crate::division::{Divisor, Rounding};
 use crate::kernel::{finish, full, map, unary};
 
 functions! {
@@ -99,43 +100,46 @@ impl Part {
     }
 
     fn of_days(self, days: &[i32]) -> Result<Buf<i64>> {
-        let ordinal = |days, size: i32| match Civil::from_days(days).year {
-            year @ 1.. => i64::from((year - 1) / size + 1),
-            year => i64::from(year / size - 1),
+        let ordinals = |size: i64| {
+            let years = Part::Year.of_days(days)?;
+            let mut ordinals = Divisor::new(size).divide(&years, Rounding::Up)?;
+            // There is no century 0.
+            ordinals.iter_mut().for_each(|ordinal| *ordinal -= i64::from(*ordinal <= 0));
+            Ok(ordinals)
         };
+        let of_thursdays = |part: Part| part.of_days(&map(days, calendar::thursday)?);
+        let divided = |numbers: Buf<i64>, size, rounding| Divisor::new(size).divide(&numbers, rounding);
         match self {
             Part::Year => map(days, |days| i64::from(Civil::from_days(days).year)),
             Part::Quarter => map(days, |days| i64::from(Civil::from_days(days).month.div_ceil(3))),
             Part::Month => map(days, |days| i64::from(Civil::from_days(days).month)),
             Part::Day => map(days, |days| i64::from(Civil::from_days(days).day)),
+            Part::DayOfYear => map(days, |days| i64::from(calendar::day_of_year(days))),
             Part::IsoWeekday => map(days, |days| i64::from(iso_weekday(days))),
             Part::DayOfWeek => map(days, |days| i64::from(iso_weekday(days) % 7)),
-            _ => Buf::collect(days.iter().map(|&days| match self {
-                Part::Millennium => ordinal(days, 1000),
-                Part::Century => ordinal(days, 100),
-                Part::Decade => i64::from(Civil::from_days(days).year / 10),
-                Part::DayOfYear => calendar::day_of_year(days).into(),
-                Part::IsoYear => iso_week(days).0.into(),
-                Part::Week => iso_week(days).1.into(),
-                Part::YearWeek => {
-                    let (year, week) = iso_week(days);
-                    i64::from(year * 100 + if year > 0 { week } else { -week })
-                }
-                _ => 0,
-            })),
+            Part::Millennium => ordinals(1000),
+            Part::Century => ordinals(100),
+            Part::Decade => divided(Part::Year.of_days(days)?, 10, Rounding::TowardZero),
+            Part::IsoYear => of_thursdays(Part::Year),
+            Part::Week => divided(of_thursdays(Part::DayOfYear)?, 7, Rounding::Up),
+            Part::YearWeek => {
+                let (years, weeks) = (Part::IsoYear.of_days(days)?, Part::Week.of_days(days)?);
+                let joined = |(&year, &week): (&i64, &i64)| year * 100 + if year > 0 { week } else { -week };
+                Buf::collect(years.iter().zip(weeks.iter()).map(joined))
+            }
+            _ => Buf::filled(days.len(), 0),
         }
     }
 
     fn of_clock(self, times: &[i64], unit: TimeUnit) -> Result<Buf<i64>> {
-        let seconds = move |time| split_seconds(time, unit).0;
-        match self {
-            Part::Hour => map(times, move |time| seconds(time).rem_euclid(SECONDS_PER_DAY) / 3600),
-            Part::Minute => map(times, move |time| seconds(time).rem_euclid(3600) / 60),
-            Part::InMinute(size @ ..NANOS_PER_SECOND) => map(times, move |time| {
-                (seconds(time).rem_euclid(60) * NANOS_PER_SECOND + i64::from(split_seconds(time, unit).1)) / size
-            }),
-            _ => map(times, move |time| seconds(time).rem_euclid(60)),
-        }
+        let (cycle_seconds, nanos) = match self {
+            Part::InMinute(nanos) => (60, nanos),
+            Part::Minute => (3600, 60 * NANOS_PER_SECOND),
+            _ => (SECONDS_PER_DAY, 3600 * NANOS_PER_SECOND),
+        };
+        let (cycle, size) = (Divisor::new(cycle_seconds * unit.per_second()), Divisor::new(nanos));
+        let tick = NANOS_PER_SECOND / unit.per_second();
+        Buf::collect(times.iter().map(|&time| size.floor(cycle.split(time).1 * tick)))
     }
 
     fn of_instants(self, column: &Column) -> Result<Buf<i64>> {

@@ -12,7 +12,7 @@ use super::clock::day_of;
 use super::{fine_unit, is_time, option_and_time, zone_for};
 use crate::binding::{Properties, accept, bound, constant_text, functions, types_of};
 use crate::cast::shortened;
-use crate::kernel::{build_text, optional_rows, texts, values};
+use crate::kernel::{append, build_text, optional_rows, texts, values};
 
 functions! {
     "strftime" ("time", "format", "zone?") ["strftime"]
@@ -79,7 +79,7 @@ fn strftime(arguments: &[Argument]) -> Result<BoundScalar> {
         build_text(call, |row, out| {
             text.clear();
             write(&mut text, &format, split_seconds(times.at(row), unit), zone.as_mut());
-            out.extend_from_slice(&text)
+            append(out, &text)
         })
     })
 }
@@ -129,7 +129,10 @@ fn write(out: &mut Vec<u8>, format: &[Token], (utc, nanos): (i64, u32), mut zone
                 continue;
             }
         };
-        if number < 0 {
+        if let (2, number @ 0..100) = (digits, number) {
+            out.extend_from_slice(&[b'0' + number as u8 / 10, b'0' + number as u8 % 10]);
+            continue;
+        } else if number < 0 {
             out.push(b'-');
         }
         write_padded(out, number.unsigned_abs().into(), digits);
@@ -187,7 +190,7 @@ struct Fields {
     past_hour: u32,
     nanos: u32,
     offset: Option<i32>,
-    zone: Option<Zone>,
+    zone: Option<Box<Zone>>,
 }
 
 /// Takes a name in any case, or its first three letters, and gives its number from 1.
@@ -203,11 +206,18 @@ fn take_while<'a>(text: &mut &'a [u8], most: usize, keep: impl Fn(&u8) -> bool) 
     text.split_off(..len).unwrap_or_default()
 }
 
+#[inline(always)]
 fn take_number(text: &mut &[u8], digits: usize) -> Option<u32> {
-    take_while(text, digits, u8::is_ascii_digit).iter().map(|byte| u32::from(byte - b'0')).reduce(|a, b| a * 10 + b)
+    let (mut number, mut len) = (0, 0);
+    while let (true, Some(digit @ b'0'..=b'9')) = (len < digits, text.get(len)) {
+        (number, len) = (number * 10 + u32::from(digit - b'0'), len + 1);
+    }
+    *text = &text[len..];
+    (len > 0).then_some(number)
 }
 
 impl Fields {
+    #[inline(always)]
     fn read(format: &[Token], text: &[u8]) -> Option<Fields> {
         let (mut fields, mut after_space) = (Fields::default(), true);
         let text = &mut text.trim_ascii();
@@ -225,6 +235,7 @@ impl Fields {
         text.is_empty().then_some(fields)
     }
 
+    #[inline(always)]
     fn take(&mut self, letter: u8, text: &mut &[u8]) -> Option<()> {
         match letter {
             b'Y' => self.year = Some(take_number(text, 4)?),
@@ -258,7 +269,7 @@ impl Fields {
             }
             _ => {
                 let name = take_while(text, usize::MAX, |byte| byte.is_ascii_alphanumeric() || b"/_+-".contains(byte));
-                self.zone = Some(Zone::find(str::from_utf8(name).ok()?)?);
+                self.zone = Some(Zone::find(str::from_utf8(name).ok()?)?.into());
             }
         }
         Some(())
@@ -277,7 +288,7 @@ impl Fields {
             None => self.hour,
         };
         let local = i64::from(days) * SECONDS_PER_DAY + i64::from(hour * 3600 + self.past_hour);
-        let by_zone = self.zone.as_mut().or(zone).map_or(0, |zone| zone.offset_of_local(local));
+        let by_zone = self.zone.as_deref_mut().or(zone).map_or(0, |zone| zone.offset_of_local(local));
         join_seconds(local - self.offset.map_or(by_zone, i64::from), self.nanos, unit)
     }
 }
