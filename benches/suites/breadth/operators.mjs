@@ -140,12 +140,13 @@ const WINDOWS = {
   movingMin: 'min(x) OVER (PARTITION BY small ORDER BY id ROWS BETWEEN 20 PRECEDING AND 20 FOLLOWING)',
   movingSpread: 'stddev(x) OVER (ORDER BY id ROWS 19 PRECEDING)',
   movingMedian: 'median(x) OVER (PARTITION BY small ORDER BY id ROWS 8 PRECEDING)',
-  rangeOfTime: 'sum(qty) OVER (ORDER BY ts RANGE INTERVAL 1 MINUTE PRECEDING)',
-  rangeOfValues: 'count(*) OVER (PARTITION BY small ORDER BY x RANGE BETWEEN 5 PRECEDING AND 5 FOLLOWING)',
   distinct: 'count(DISTINCT small) OVER (PARTITION BY k)',
 };
 const windows = family('window', {
   ...forEach(Object.keys(WINDOWS), (name) => `SELECT id, ${WINDOWS[name]} AS value FROM t`),
+  rangeOfTime: 'SELECT id, sum(qty) OVER (ORDER BY ts RANGE INTERVAL 5 MINUTE PRECEDING) AS value FROM t WHERE qty < 3',
+  rangeOfValues: `SELECT id, count(*) OVER (PARTITION BY small ORDER BY x RANGE BETWEEN 5 PRECEDING AND 5 FOLLOWING) AS value
+    FROM t WHERE qty < 3`,
   topPerGroup: 'SELECT word, id FROM t QUALIFY row_number() OVER (PARTITION BY word ORDER BY x, id) <= 3',
 });
 

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use pilaster_data::{Buf, Buffer, Column, DType, Heap, Native, Physical, Result, Span, Text, with_native};
 
 use crate::select::{codes, field, gather};
+use crate::simd::prefetch_text;
 
 const NULL_HASH: u64 = 0x6a09_e667_f3bc_c909;
 
@@ -42,6 +43,7 @@ pub fn hash_text(text: &Text, row: usize, seed: u64) -> u64 {
             fold(view.head() ^ seed ^ 0x4528_21e6_38d0_1377, (view.0 >> 64) as u64 ^ seed ^ 0xbe54_66cf_34e9_0c6c);
         return fold(folded, 0x9e37_79b9_7f4a_7c15);
     }
+    prefetch_text(text, row);
     let mut hasher = foldhash::quality::FixedState::with_seed(seed).build_hasher();
     hasher.write(text.get(row));
     hasher.finish()

@@ -12,7 +12,7 @@ const MAX_VALUES: usize = (NUMBER_BITS >> 4) as usize;
 /// Stands for the length of every long value.
 const LONG: u128 = 15;
 /// Rows between a slot's prefetch and its use.
-const AHEAD: usize = 16;
+const AHEAD: usize = 24;
 const CACHED_SLOTS: usize = 1 << 13;
 
 /// Numbers distinct values from 0, in the order first seen, keeping a copy of each.
@@ -64,6 +64,21 @@ impl Interner {
         }
     }
 
+    /// Asks for the view that one long key will be compared with, and for the bytes of a sooner one.
+    #[inline(always)]
+    fn prefetch_values(&self, later: u128, sooner: u128, seed: u64) {
+        let likely = |key: u128| {
+            let at = home(key, seed, self.slots.len());
+            let (first, second) = (self.slots[at], self.slots[(at + 1) & (self.slots.len() - 1)]);
+            let slot = std::hint::select_unpredictable(first >> 64 == key >> 64, first, second);
+            std::hint::select_unpredictable(slot >> 64 == key >> 64, slot as u32 >> 4, 1).max(1) as usize - 1
+        };
+        prefetch(self.values.views(), likely(later));
+        let bytes = self.values.get(likely(sooner));
+        prefetch(bytes, 0);
+        prefetch(bytes, bytes.len().saturating_sub(1));
+    }
+
     /// Numbers the rows from `first` on, up to one that is missing, and gives that row and its free slot.
     fn look_up(&self, text: &Text, keys: &[u128], first: usize, numbers: &mut [u32]) -> Option<(usize, usize)> {
         let (seed, slots) = (table_seed(), self.slots.len());
@@ -72,6 +87,9 @@ impl Interner {
                 && let Some(&later) = keys.get(row + AHEAD)
             {
                 prefetch(&self.slots, home(later, seed, slots));
+                if later as u32 == LONG as u32 {
+                    self.prefetch_values(keys[row + AHEAD * 2 / 3], keys[row + AHEAD / 3], seed);
+                }
             }
             match self.search(text, row, keys[row], home(keys[row], seed, slots)) {
                 Ok(number) => numbers[row] = number,

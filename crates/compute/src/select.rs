@@ -203,7 +203,23 @@ pub fn with_nulls(column: Column, validity: Option<&Buffer>) -> Result<Column> {
 
 /// `len` rows of a column that has either that many, or one that is repeated.
 pub fn broadcast(column: &Column, len: usize) -> Result<Column> {
-    if column.len() == len { Ok(column.clone()) } else { take(column, &Buf::filled(len, 0)?) }
+    if column.len() == len {
+        return Ok(column.clone());
+    }
+    // Each copy doubles what is filled.
+    let repeated = |slot: &[u8]| {
+        fill_slots(len * slot.len(), |target| {
+            let mut filled = slot.len().min(target.len());
+            target[..filled].copy_from_slice(&slot[..filled]);
+            while filled < target.len() {
+                let more = filled.min(target.len() - filled);
+                target.copy_within(..more, filled);
+                filled += more;
+            }
+        })
+    };
+    let validity = column.validity().map(|validity| repeated(&validity[..1])).transpose()?;
+    Ok(column.with_slots(repeated(&column.slots()[..column.width()])?, validity))
 }
 
 /// A dictionary-coded column's codes, widened.

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 pub use fearless_simd::{Level, Simd};
+use pilaster_data::Text;
 
 /// The level in use. `PILASTER_SIMD=baseline` in the environment turns AVX2 off, for tests.
 #[inline(always)]
@@ -36,6 +37,18 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = (items, index);
+}
+
+/// Asks for the bytes of a value some rows after `row`, since views that have been reordered point all over their heap.
+#[inline(always)]
+pub fn prefetch_text(text: &Text, row: usize) {
+    const AHEAD: usize = 12;
+    if let Some(view) = text.views.get(row + AHEAD).filter(|view| !view.is_inline())
+        && let Some(buffer) = text.buffers.get(view.buffer() as usize)
+    {
+        prefetch(buffer, view.offset() as usize);
+        prefetch(buffer, view.offset() as usize + view.len() - 1);
+    }
 }
 
 /// Copies into a part of `whole` bytes that are being filled. If those would push themselves out of the cache, they are

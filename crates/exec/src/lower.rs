@@ -130,7 +130,7 @@ impl<'a> Lowering<'a> {
                     row_number: row_number.clone(),
                     ordered: *ordered,
                 };
-                Box::pin(top_per_group::open(self, input, top, demand))
+                Box::pin(top_per_group::open(self, input, top, &[], demand))
             }
             Plan::Sort { input, keys, limit } => Box::pin(sort::open(self, input, keys, *limit, demand)),
             Plan::Limit { input, offset, limit } => Box::pin(limit::head(self, input, *offset, *limit, demand)),

@@ -12,6 +12,7 @@ use std::ops::Range;
 use parking_lot::{Mutex, RwLock};
 use pilaster_data::{Batch, Buffer, Column, DType, Result, Table};
 
+use crate::select::decode;
 pub use compact::compact;
 use heap::{HeapMerger, HeapStager};
 use target::Target;
@@ -34,7 +35,10 @@ pub fn concat_ranges(pieces: &[(&Column, Range<usize>)]) -> Result<Column> {
     let builder = TableBuilder::new([first.dtype().clone()]);
     let mut stager = builder.stager();
     for (column, range) in pieces {
-        let staged = builder.stage(&mut stager, &Batch::new(vec![column.slice(range.clone())], range.len()))?;
+        // Merging a dictionary hashes all of its labels, which a few rows do not repay.
+        let is_sparse = column.dictionary().is_some_and(|dictionary| dictionary.labels.len() > 2 * rows);
+        let piece = if is_sparse { decode(&column.slice(range.clone()))? } else { column.slice(range.clone()) };
+        let staged = builder.stage(&mut stager, &Batch::new(vec![piece], range.len()))?;
         builder.fill(builder.place(vec![staged], rows)?)?;
     }
     Ok(builder.finish()?.columns.remove(0))

@@ -1,13 +1,15 @@
 //! Numbers packed keys in the order first seen.
 
+use std::hint::select_unpredictable;
+
 use pilaster_data::{Buf, MAX_ROWS, Result, bail};
 
 use crate::hash::{fold, mix, table_seed};
-use crate::select::NO_ROW;
+use crate::select::{NO_ROW, set_rows};
 use crate::simd::prefetch;
 
 /// Rows between a slot's prefetch and its use.
-const AHEAD: usize = 16;
+const AHEAD: usize = 24;
 const CACHED_SLOTS: usize = 1 << 17;
 
 #[derive(Default)]
@@ -15,7 +17,7 @@ pub struct KeyTable {
     width: usize,
     /// `width` words for each number.
     keys: Buf<u64>,
-    /// Numbers, or [`NO_ROW`].
+    /// Numbers, or [`NO_ROW`]. When hashing, the bits that no number needs hold a tag: more bits of the key's hash.
     slots: Buf<u32>,
     /// Whether a key is its own slot, with no hashing and no collisions.
     direct: bool,
@@ -41,13 +43,25 @@ impl KeyTable {
         self.keys[number as usize * self.width + word]
     }
 
-    /// Each row's first slot.
-    fn homes(&self, len: usize, word: impl Fn(usize, usize) -> u64) -> Result<Buf<u32>> {
-        let (seed, shift) = (table_seed(), 64 - self.slots.len().trailing_zeros());
-        let home = |hash: u64| (hash >> shift) as u32;
+    fn hashes(&self, len: usize, word: impl Fn(usize, usize) -> u64) -> Result<Buf<u32>> {
+        let (seed, top) = (table_seed(), |hash: u64| (hash >> 32) as u32);
         match self.width {
-            1 => Buf::collect((0..len).map(|row| home(fold(seed ^ word(row, 0), 0x9e37_79b9_7f4a_7c15)))),
-            width => Buf::collect((0..len).map(|row| home((0..width).fold(seed, |hash, at| mix(hash, word(row, at)))))),
+            1 => Buf::collect((0..len).map(|row| top(fold(seed ^ word(row, 0), 0x9e37_79b9_7f4a_7c15)))),
+            width => Buf::collect((0..len).map(|row| top((0..width).fold(seed, |hash, at| mix(hash, word(row, at)))))),
+        }
+    }
+
+    /// A hash's first slot, and its tag.
+    #[inline(always)]
+    fn home(&self, hash: u32) -> (usize, u32) {
+        let split = u64::from(hash) * self.slots.len() as u64;
+        ((split >> 32) as usize, split as u32)
+    }
+
+    #[inline(always)]
+    fn prefetch_home(&self, hashes: &[u32], row: usize) {
+        if let Some(&hash) = hashes.get(row) {
+            prefetch(&self.slots, self.home(hash).0);
         }
     }
 
@@ -63,13 +77,14 @@ impl KeyTable {
         // A collision costs a mispredicted branch, so a table that fits in cache is kept emptier.
         let size = (needed * 4).min(CACHED_SLOTS).max(needed * 2).next_power_of_two().max(16);
         self.slots = Buf::filled(size, NO_ROW)?;
-        let homes = self.homes(self.len(), |number, at| self.word(number as u32, at))?;
-        for (number, &home) in homes.iter().enumerate() {
-            let mut at = home as usize;
+        let hashes = self.hashes(self.len(), |number, at| self.word(number as u32, at))?;
+        for (number, &hash) in hashes.iter().enumerate() {
+            self.prefetch_home(&hashes, number + AHEAD);
+            let (mut at, tag) = self.home(hash);
             while self.slots[at] != NO_ROW {
                 at = (at + 1) & (size - 1);
             }
-            self.slots[at] = number as u32;
+            self.slots[at] = tag | number as u32;
         }
         Ok(())
     }
@@ -98,29 +113,28 @@ impl KeyTable {
     }
 
     #[inline(always)]
-    fn search<const ONE_WORD: bool>(&self, packed: &[u64], homes: &[u32], row: usize) -> Result<u32, usize> {
-        let len = homes.len();
-        if self.slots.len() > CACHED_SLOTS
-            && let Some(&later) = homes.get(row + AHEAD)
-        {
-            prefetch(&self.slots, later as usize);
-            prefetch(&self.keys, self.slots[homes[row + AHEAD / 2] as usize].wrapping_add(1) as usize * self.width);
+    fn is_key<const ONE_WORD: bool>(&self, number: u32, packed: &[u64], len: usize, row: usize) -> bool {
+        if ONE_WORD {
+            self.keys[number as usize] == packed[row]
+        } else {
+            (0..self.width).all(|word| self.word(number, word) == packed[word * len + row])
         }
-        let mut at = homes[row] as usize;
+    }
+
+    /// The key's number, or the free slot where it belongs.
+    #[inline(always)]
+    fn search<const ONE_WORD: bool>(&self, packed: &[u64], hashes: &[u32], row: usize) -> Result<u32, usize> {
+        let ((mut at, tag), last) = (self.home(hashes[row]), self.slots.len() - 1);
         loop {
-            let number = self.slots[at];
-            if number == NO_ROW {
-                return Err(at);
-            }
-            let equal = if ONE_WORD {
-                self.keys[number as usize] == packed[row]
-            } else {
-                (0..self.width).all(|word| self.word(number, word) == packed[word * len + row])
-            };
-            if equal {
+            // Without its tag, a slot is a number only if the tags match and it is not free.
+            let number = self.slots[at] ^ tag;
+            if (number as usize) < last && self.is_key::<ONE_WORD>(number, packed, hashes.len(), row) {
                 return Ok(number);
             }
-            at = (at + 1) & (self.slots.len() - 1);
+            if self.slots[at] == NO_ROW {
+                return Err(at);
+            }
+            at = (at + 1) & last;
         }
     }
 
@@ -129,21 +143,26 @@ impl KeyTable {
         let len = packed.len() / self.width;
         self.reserve(len)?;
         self.keys.reserve(packed.len())?;
-        let homes = self.homes(len, |row, word| packed[word * len + row])?;
-        if self.width == 1 { self.insert_at::<true>(packed, &homes) } else { self.insert_at::<false>(packed, &homes) }
+        let hashes = self.hashes(len, |row, word| packed[word * len + row])?;
+        if self.width == 1 { self.insert_at::<true>(packed, &hashes) } else { self.insert_at::<false>(packed, &hashes) }
     }
 
-    fn insert_at<const ONE_WORD: bool>(&mut self, packed: &[u64], homes: &[u32]) -> Result<Buf<u32>> {
-        let mut numbers = Buf::<u32>::for_overwrite(homes.len())?;
-        let mut next = self.len() as u32;
+    fn insert_at<const ONE_WORD: bool>(&mut self, packed: &[u64], hashes: &[u32]) -> Result<Buf<u32>> {
+        let mut numbers = Buf::<u32>::for_overwrite(hashes.len())?;
+        let (mut next, is_distant) = (self.len() as u32, self.slots.len() > CACHED_SLOTS);
         for (row, number) in numbers.iter_mut().enumerate() {
-            *number = match self.search::<ONE_WORD>(packed, homes, row) {
+            if is_distant && row + AHEAD < hashes.len() {
+                self.prefetch_home(hashes, row + AHEAD);
+                let (at, tag) = self.home(hashes[row + AHEAD / 2]);
+                prefetch(&self.keys, (self.slots[at] ^ tag).min(next) as usize * self.width);
+            }
+            *number = match self.search::<ONE_WORD>(packed, hashes, row) {
                 Ok(number) => number,
                 Err(free) => {
                     for word in 0..if ONE_WORD { 1 } else { self.width } {
-                        self.keys.push(packed[word * homes.len() + row])?;
+                        self.keys.push(packed[word * hashes.len() + row])?;
                     }
-                    self.slots[free] = next;
+                    self.slots[free] = self.home(hashes[row]).1 | next;
                     next += 1;
                     next - 1
                 }
@@ -155,10 +174,41 @@ impl KeyTable {
     /// Each key's number, or [`NO_ROW`].
     pub fn find(&self, packed: &[u64]) -> Result<Buf<u32>> {
         let len = packed.len() / self.width;
-        let homes = self.homes(len, |row, word| packed[word * len + row])?;
-        match self.width {
-            1 => Buf::collect((0..len).map(|row| self.search::<true>(packed, &homes, row).unwrap_or(NO_ROW))),
-            _ => Buf::collect((0..len).map(|row| self.search::<false>(packed, &homes, row).unwrap_or(NO_ROW))),
+        let hashes = self.hashes(len, |row, word| packed[word * len + row])?;
+        if self.width == 1 { self.find_at::<true>(packed, &hashes) } else { self.find_at::<false>(packed, &hashes) }
+    }
+
+    /// Guesses, checks the guesses, and searches only where neither settles it. The first two steps have no branch to
+    /// mispredict, so their cache misses overlap.
+    fn find_at<const ONE_WORD: bool>(&self, packed: &[u64], hashes: &[u32]) -> Result<Buf<u32>> {
+        let (mut numbers, mut doubts) = self.guess(hashes)?;
+        let (len, count) = (hashes.len(), self.len() as u32);
+        for (word, wanted) in packed.chunks(len.max(1)).enumerate() {
+            for (row, (doubt, &wanted)) in doubts.iter_mut().zip(wanted).enumerate() {
+                let place = |number: u32| number.min(count - 1) as usize * if ONE_WORD { 1 } else { self.width } + word;
+                prefetch(&self.keys, place(numbers[(row + AHEAD).min(len - 1)]));
+                *doubt |= u8::from((numbers[row] != NO_ROW) & (self.keys[place(numbers[row])] != wanted));
+            }
         }
+        for &row in set_rows(&doubts)?.iter() {
+            numbers[row as usize] = self.search::<ONE_WORD>(packed, hashes, row as usize).unwrap_or(NO_ROW);
+        }
+        Ok(numbers)
+    }
+
+    /// For each hash, a number with its tag among its first slots, and a mask of those whose key may lie further on.
+    fn guess(&self, hashes: &[u32]) -> Result<(Buf<u32>, Buf<u8>)> {
+        let (mut numbers, mut doubts) = (Buf::for_overwrite(hashes.len())?, Buf::for_overwrite(hashes.len())?);
+        let last = self.slots.len() as u32 - 1;
+        for (row, (number, doubt)) in numbers.iter_mut().zip(doubts.iter_mut()).enumerate() {
+            self.prefetch_home(hashes, row + 2 * AHEAD);
+            let (at, tag) = self.home(hashes[row]);
+            (*number, *doubt) = self.slots[at..].first_chunk().map_or((NO_ROW, 1), |&[a, b, c, d]| {
+                let best = (a ^ tag).min(b ^ tag).min((c ^ tag).min(d ^ tag));
+                let is_full = a.max(b).max(c.max(d)) != NO_ROW;
+                (select_unpredictable(best < last, best, NO_ROW), u8::from((best >= last) & is_full))
+            });
+        }
+        Ok((numbers, doubts))
     }
 }

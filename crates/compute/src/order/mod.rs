@@ -1,5 +1,6 @@
 //! Row order: nulls first or last, NaN above every number, text by code point, lists item by item.
 
+mod boundaries;
 mod sort;
 mod words;
 
@@ -7,8 +8,9 @@ use std::cmp::Ordering;
 
 use pilaster_data::{Buf, Column, DType, Heap, Native, Result, Span, with_native};
 
+pub use boundaries::Boundaries;
 pub use sort::{counting_sort, sort_rows};
-pub use words::{leading_words, may_reach, ranked, words_after};
+pub use words::{leading_words, may_reach, rank_labels, ranked, words_decide};
 
 /// A column to order rows by.
 #[derive(Clone, Debug)]
@@ -91,17 +93,35 @@ pub fn sorted_rows(keys: &[OrderKey], len: usize) -> Result<Buf<u32>> {
     Ok(rows)
 }
 
+/// Whether the rows from each start to the next are in order.
+pub fn is_sorted_between(keys: &[OrderKey], starts: &[u32]) -> Result<bool> {
+    let Some(first) = keys.first() else { return Ok(true) };
+    let (words, decisive) = (leading_words(first)?, keys.len() == 1 && words_decide(&first.column));
+    Ok(starts.windows(2).map(|ends| ends[0] as usize..ends[1] as usize).all(|rows| {
+        let tie_in_order = |row: usize| words[row - 1] < words[row] || compare_rows(keys, row - 1, row).is_le();
+        words[rows.clone()].is_sorted() && (decisive || rows.skip(1).all(tie_in_order))
+    }))
+}
+
 /// A mask of the rows that differ from the row before in some column. The first row is set.
 pub fn run_starts(columns: &[Column], len: usize) -> Result<Buf<u8>> {
     let mut starts = Buf::filled(len, 0_u8)?;
     let Some((first, later)) = starts.split_first_mut() else { return Ok(starts) };
     *first = 1;
     for column in columns {
-        match column.dtype().physical().filter(|_| column.validity().is_none() && *column.dtype() != DType::Interval) {
-            Some(physical) => with_native!(physical, T => {
-                let pairs = column.values::<T>().iter().zip(&column.values::<T>()[1..]);
-                later.iter_mut().zip(pairs).for_each(|(start, (a, b))| *start |= u8::from(!a.same(*b)));
-            }),
+        let column = &ranked(column.clone())?;
+        match column.dtype().physical().filter(|_| *column.dtype() != DType::Interval) {
+            Some(physical) => {
+                let mut changes = with_native!(physical, T => {
+                    let pairs = column.values::<T>().iter().zip(&column.values::<T>()[1..]);
+                    Buf::collect(pairs.map(|(a, b)| u8::from(!a.same(*b))))?
+                });
+                if let Some(validity) = column.validity() {
+                    let pairs = validity.iter().zip(&validity[1..]);
+                    changes.iter_mut().zip(pairs).for_each(|(change, (a, b))| *change = *change & a | a ^ b);
+                }
+                later.iter_mut().zip(changes.iter()).for_each(|(start, change)| *start |= change);
+            }
             None => {
                 for (row, start) in later.iter_mut().enumerate().filter(|(_, start)| **start == 0) {
                     *start = u8::from(compare_nullable(column, row, column, row + 1).is_ne());

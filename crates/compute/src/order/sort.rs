@@ -5,12 +5,12 @@ use pilaster_data::{Buf, Result};
 
 use super::words::Level;
 use super::{OrderKey, compare_rows};
-use crate::simd::vectorized;
+use crate::simd::{prefetch, vectorized};
 
 /// Fewer rows than this are compared one by one.
 const FEW_ROWS: usize = 12;
-/// Text that ties for more words than this is compared whole, which bounds the recursion.
-const MAX_DEPTH: usize = 32;
+/// Text that ties for more bytes than this is compared whole, which bounds the recursion.
+const MAX_DEPTH: usize = 384;
 const RADIX_BITS: u32 = 11;
 /// Rows between checks for cancellation.
 const STRETCH_ROWS: usize = 1 << 17;
@@ -30,7 +30,7 @@ pub fn sort_rows(keys: &[OrderKey], rows: &mut [u32]) -> Result<()> {
     sort_valid(keys, values, 0)
 }
 
-/// Sorts rows whose first key is equal in the words before `depth` and, unless they are few, not null.
+/// Sorts rows whose first key is equal in the bytes before `depth` and, unless they are few, not null.
 fn sort_valid(keys: &[OrderKey], rows: &mut [u32], depth: usize) -> Result<()> {
     let by_words = rows.len() >= FEW_ROWS && depth < MAX_DEPTH;
     let Some(level) = by_words.then(|| Level::new(&keys[0], rows, depth)).transpose()?.flatten() else {
@@ -38,13 +38,17 @@ fn sort_valid(keys: &[OrderKey], rows: &mut [u32], depth: usize) -> Result<()> {
         return Ok(());
     };
     check_cancelled()?;
+    let (is_sorted, is_last) = (level.words.is_sorted(), keys.len() == 1 && level.is_last());
+    if is_sorted && is_last {
+        return Ok(());
+    }
     let mut entries = Buf::collect(level.words.iter().zip(rows.iter()).map(|(&word, &row)| Entry { word, row }))?;
-    if !level.words.is_sorted() {
+    if !is_sorted {
         let mut scratch = Buf::<Entry>::for_overwrite(entries.len())?;
         sort_entries(&mut entries, &mut scratch);
         rows.iter_mut().zip(entries.iter()).for_each(|(row, entry)| *row = entry.row);
     }
-    if keys.len() == 1 && level.is_last() {
+    if is_last {
         return Ok(());
     }
     let mut start = 0;
@@ -53,7 +57,7 @@ fn sort_valid(keys: &[OrderKey], rows: &mut [u32], depth: usize) -> Result<()> {
         start += ties.len();
         match tied.len() {
             1 => {}
-            _ if level.goes_deeper(ties[0].word) => sort_valid(keys, tied, depth + 1)?,
+            _ if level.goes_deeper(ties[0].word) => sort_valid(keys, tied, level.end)?,
             _ => sort_rows(&keys[1..], tied)?,
         }
     }
@@ -125,12 +129,21 @@ fn counts_to_starts(counts: &mut [u32]) {
 /// Row numbers ordered by bucket and otherwise ascending, and where each of the `count` buckets starts among them,
 /// with their total last.
 pub fn counting_sort(buckets: &[u32], count: usize) -> Result<(Buf<u32>, Buf<u32>)> {
+    const AHEAD: usize = 32;
+    const CACHED_BUCKETS: usize = 1 << 15;
+    let ahead =
+        |stretch: &[u32], at: usize| (count > CACHED_BUCKETS && at < stretch.len()).then(|| stretch[at] as usize);
     let mut starts = Buf::filled(count + 1, 0_u32)?;
     // Shifted by one, each cursor ends as the start of the next bucket.
     let cursors = &mut starts[1..];
     for stretch in buckets.chunks(STRETCH_ROWS) {
         check_cancelled()?;
-        stretch.iter().for_each(|&bucket| cursors[bucket as usize] += 1);
+        for (offset, &bucket) in stretch.iter().enumerate() {
+            if let Some(later) = ahead(stretch, offset + AHEAD) {
+                prefetch(cursors, later);
+            }
+            cursors[bucket as usize] += 1;
+        }
     }
     counts_to_starts(cursors);
     let mut rows = Buf::<u32>::for_overwrite(buckets.len())?;
@@ -138,6 +151,10 @@ pub fn counting_sort(buckets: &[u32], count: usize) -> Result<(Buf<u32>, Buf<u32
     for (index, stretch) in buckets.chunks(STRETCH_ROWS).enumerate() {
         check_cancelled()?;
         for (offset, &bucket) in stretch.iter().enumerate() {
+            if let Some(later) = ahead(stretch, offset + AHEAD) {
+                prefetch(cursors, later);
+                prefetch(target, cursors[stretch[offset + AHEAD / 2] as usize] as usize);
+            }
             let cursor = &mut cursors[bucket as usize];
             target[*cursor as usize] = (index * STRETCH_ROWS + offset) as u32;
             *cursor += 1;

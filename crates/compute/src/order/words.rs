@@ -1,17 +1,17 @@
 //! Values as unsigned words that sort in the same order.
 
-use std::sync::Arc;
+use std::cmp::Ordering;
 
-use pilaster_data::{Buf, Column, DType, Dictionary, Native, Physical, Result, Text, with_native};
+use pilaster_data::{Buf, Column, DType, Native, Physical, Result, Text, with_native};
 
 use super::{OrderKey, run_starts, sorted_rows};
 use crate::hash::canonical_bits;
 use crate::select::{codes, decode, gather, take};
-use crate::simd::vectorized;
+use crate::simd::{prefetch_text, vectorized};
 
 const SIGN: u64 = 1 << 63;
 /// The bytes of text in one word. Its last byte counts how many of them are there, or is 8 if more follow.
-const TEXT_BYTES: usize = 7;
+pub(super) const TEXT_BYTES: usize = 7;
 
 #[inline(always)]
 fn word<T: Native>(value: T) -> u64 {
@@ -41,7 +41,38 @@ fn text_word(text: &Text, row: usize, skipped: usize) -> u64 {
     bytes.swap_bytes() & !0xff | rest.min(TEXT_BYTES + 1) as u64
 }
 
-/// Each row's word number `depth`, ascending. `None` for nested types, which are only compared.
+/// `word` of each row of text, computed once a label where that is less work.
+#[inline(always)]
+fn map_text(column: &Column, word: impl Fn(&Text, usize) -> u64) -> Result<Buf<u64>> {
+    let dictionary = column.dictionary().filter(|dictionary| dictionary.labels.len() < column.len());
+    let values = decode(dictionary.map_or(column, |dictionary| &dictionary.labels))?;
+    let text = values.text();
+    let words = Buf::collect((0..values.len()).map(|row| {
+        prefetch_text(&text, row);
+        word(&text, row)
+    }))?;
+    if dictionary.is_some() { gather(&words, codes(column)?.typed()) } else { Ok(words) }
+}
+
+/// The bytes that all values start with, after their first `skipped`, which they have. Empty unless they are text.
+pub(super) fn shared_bytes(column: &Column, skipped: usize) -> &[u8] {
+    const LONGEST: usize = 256;
+    let mut rows = (0..column.len()).filter(|&row| column.is_valid(row));
+    let Some(first) = rows.next().filter(|_| column.dtype().is_bytes()) else { return &[] };
+    let first = &column.bytes_at(first)[skipped..];
+    let (mut shared, views) =
+        (&first[..first.len().min(LONGEST)], column.dictionary().is_none().then(|| column.text()));
+    while let Some(row) = rows.next().filter(|_| !shared.is_empty()) {
+        views.iter().for_each(|text| prefetch_text(text, row));
+        let value = &column.bytes_at(row)[skipped..];
+        if !value.starts_with(shared) {
+            shared = &shared[..shared.iter().zip(value).take_while(|(a, b)| a == b).count()];
+        }
+    }
+    shared
+}
+
+/// Each row's word from byte `depth` on, ascending. `None` for nested types, which are only compared.
 fn words(column: &Column, depth: usize) -> Result<Option<Buf<u64>>> {
     Ok(Some(match column.dtype().physical() {
         Some(Physical::I128) => {
@@ -52,11 +83,7 @@ fn words(column: &Column, depth: usize) -> Result<Option<Buf<u64>>> {
             #[inline(always)]
             || Buf::collect(column.values::<T>().iter().map(|&value| word(value))),
         ))?,
-        None if column.dtype().is_bytes() => {
-            let column = decode(column)?;
-            let text = column.text();
-            Buf::collect((0..column.len()).map(|row| text_word(&text, row, depth * TEXT_BYTES)))?
-        }
+        None if column.dtype().is_bytes() => map_text(column, |text, row| text_word(text, row, depth))?,
         None => return Ok(None),
     }))
 }
@@ -66,25 +93,40 @@ pub fn leading_words(key: &OrderKey) -> Result<Buf<u64>> {
     words_after(key, &[])
 }
 
+/// Whether rows with equal [`leading_words`] are equal.
+pub fn words_decide(column: &Column) -> bool {
+    column.dtype().physical().is_some() && column.width() <= 8 && column.validity().is_none()
+}
+
 /// As [`leading_words`], telling apart text that starts with `prefix` by what follows it.
-pub fn words_after(key: &OrderKey, prefix: &[u8]) -> Result<Buf<u64>> {
+pub(super) fn words_after(key: &OrderKey, prefix: &[u8]) -> Result<Buf<u64>> {
     let column = &key.column;
-    let mut words = match column.dtype() {
-        _ if !prefix.is_empty() => {
-            let column = decode(column)?;
-            let text = column.text();
-            Buf::collect((0..column.len()).map(|row| match text.get(row) {
-                value if value.starts_with(prefix) => text_word(&text, row, prefix.len()),
-                value if value < prefix => 0,
-                _ => u64::MAX,
-            }))?
-        }
+    let words = match column.dtype() {
+        _ if !prefix.is_empty() => map_text(column, |text, row| {
+            let value = text.get(row);
+            match value[..prefix.len().min(value.len())].cmp(prefix) {
+                Ordering::Less => 0,
+                Ordering::Equal => text_word(text, row, prefix.len()) + 1,
+                Ordering::Greater => u64::MAX,
+            }
+        })?,
         DType::Decimal { precision: 19.., .. } => {
             let clamped = |&value: &i128| word(value.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
             Buf::collect(column.values::<i128>().iter().map(clamped))?
         }
         _ => words(column, 0)?.map_or_else(|| Buf::filled(column.len(), SIGN), Ok)?,
     };
+    Ok(directed(key, words))
+}
+
+/// As [`leading_words`], for text that is known to be equal in its first `skipped` bytes.
+pub(super) fn text_words_from(key: &OrderKey, skipped: usize) -> Result<Buf<u64>> {
+    Ok(directed(key, words(&key.column, skipped)?.unwrap_or_default()))
+}
+
+/// Ascending words in the key's direction, with its nulls in their place.
+fn directed(key: &OrderKey, mut words: Buf<u64>) -> Buf<u64> {
+    let column = &key.column;
     vectorized(
         #[inline(always)]
         || {
@@ -100,7 +142,7 @@ pub fn words_after(key: &OrderKey, prefix: &[u8]) -> Result<Buf<u64>> {
             }
         },
     );
-    Ok(words)
+    words
 }
 
 /// `false` only if no row's leading word is at most `cutoff`. For plain numbers it is one pass that writes nothing.
@@ -121,6 +163,8 @@ pub fn may_reach(key: &OrderKey, cutoff: u64) -> bool {
 /// One word for each of some rows, in the key's direction.
 pub(super) struct Level {
     pub words: Buf<u64>,
+    /// The depth of the next level.
+    pub end: usize,
     descending: bool,
     deeper: Deeper,
 }
@@ -132,21 +176,25 @@ enum Deeper {
 }
 
 impl Level {
-    /// Word number `depth` of rows that are not null.
+    /// The words from byte `depth` on, of rows that are not null. Bytes that they all share are passed over.
     pub fn new(key: &OrderKey, rows: &[u32], depth: usize) -> Result<Option<Level>> {
-        let column = take(&key.column.clone().with_validity(None), rows)?;
-        let ranked = if depth == 0 { ranked(&column)? } else { None };
-        let (words, deeper) = match (ranked, column.dtype()) {
-            (Some(ranks), _) => (words(&ranks, 0)?, Deeper::Never),
-            (_, DType::String | DType::Binary) => (words(&column, depth)?, Deeper::WhereTextGoesOn),
-            (_, DType::Decimal { precision: 19.., .. }) if depth == 0 => (words(&column, depth)?, Deeper::Always),
-            _ => (words(&column, depth)?, Deeper::Never),
+        let mut column = take(&key.column.clone().with_validity(None), rows)?;
+        if depth == 0 {
+            rank_labels(&column)?;
+            column = ranked(column)?;
+        }
+        let deeper = match column.dtype() {
+            DType::String | DType::Binary => Deeper::WhereTextGoesOn,
+            DType::Decimal { precision: 19.., .. } if depth == 0 => Deeper::Always,
+            _ => Deeper::Never,
         };
+        let start = depth + shared_bytes(&column, depth).len();
+        let words = words(&column, start)?;
         Ok(words.map(|mut words| {
             if key.descending {
                 words.iter_mut().for_each(|word| *word = !*word);
             }
-            Level { words, descending: key.descending, deeper }
+            Level { words, end: start + TEXT_BYTES, descending: key.descending, deeper }
         }))
     }
 
@@ -164,17 +212,19 @@ impl Level {
     }
 }
 
-/// Dictionary-coded text as integers in the same order, unless sorting the labels would cost more than it saves.
-pub fn ranked(column: &Column) -> Result<Option<Column>> {
-    let worthwhile =
-        |dictionary: &&Arc<Dictionary>| dictionary.ranks.get().is_some() || column.len() * 4 >= dictionary.labels.len();
-    let Some(dictionary) = column.dictionary().filter(worthwhile) else { return Ok(None) };
-    let ranks = gather(ranks(dictionary)?, codes(column)?.typed())?;
-    Ok(Some(Column::new(DType::U32, ranks).with_validity(column.validity().cloned())))
+/// Dictionary-coded text as integers in the same order, if its labels have been ranked. Otherwise the column itself.
+pub fn ranked(column: Column) -> Result<Column> {
+    let Some(ranks) = column.dictionary().and_then(|dictionary| dictionary.ranks.get()) else { return Ok(column) };
+    let ranks = gather::<u32>(ranks.typed(), codes(&column)?.typed())?;
+    Ok(Column::new(DType::U32, ranks).with_validity(column.validity().cloned()))
 }
 
-fn ranks(dictionary: &Dictionary) -> Result<&[u32]> {
-    if dictionary.ranks.get().is_none() {
+/// Ranks a coded column's labels, unless sorting them would cost more than it saves.
+pub fn rank_labels(column: &Column) -> Result<()> {
+    if let Some(dictionary) = column.dictionary()
+        && dictionary.ranks.get().is_none()
+        && column.len() * 4 >= dictionary.labels.len()
+    {
         let labels = &dictionary.labels;
         let sorted = sorted_rows(&[OrderKey::ascending(labels.clone())], labels.len())?;
         let starts = if dictionary.distinct {
@@ -190,5 +240,5 @@ fn ranks(dictionary: &Dictionary) -> Result<&[u32]> {
         }
         let _ = dictionary.ranks.set(ranks.into());
     }
-    Ok(dictionary.ranks.wait().typed())
+    Ok(())
 }

@@ -4,16 +4,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use pilaster_compute::groups::{Finder, Grouper};
-use pilaster_compute::order::{OrderKey, compare_values, counting_sort, leading_words};
+use pilaster_compute::order::{OrderKey, compare_values, counting_sort, leading_words, words_decide};
 use pilaster_compute::select::{NO_ROW, and_validity, set_rows, take, take_batch, take_or_null};
 use pilaster_data::{Batch, Buf, Buffer, Column, DType, Native, Result, bail, with_native};
 use pilaster_plan::{AsofDirection, Plan, SortKey, Var};
 
 use super::collect::collect;
-use super::join::pairs::{PairTest, Pairs};
+use super::join::pairs::PairTest;
 use super::partition::run_rows;
-use super::sort::sort;
-use super::window::{gallop, is_sorted, place_of, words_decide};
+use super::sort::{is_sorted, sort};
+use super::spans::Pairs;
+use super::window::{gallop, place_of};
 use crate::lower::{Demand, Lowering};
 use crate::pipeline::{Morsels, Operator, Step, Stream};
 use crate::program::PassRunner;

@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pilaster_compute::concat::{Placed, Staged, Stager, TableBuilder};
 use pilaster_data::{Batch, Result};
+use pilaster_plan::Var;
 
-use crate::pipeline::{InOrder, OrderedSink, Sink, Stream};
+use crate::pipeline::{InOrder, Morsels, OrderedSink, Sink, Stream};
 use crate::scheduler::Job;
 
 /// Rows after which the rate at which they come is trusted.
@@ -20,6 +21,13 @@ pub async fn collect(job: &Job, stream: Stream<'_>) -> Result<Batch> {
     let batch = collector.builder.finish()?;
     batch.keep()?;
     Ok(batch)
+}
+
+/// The batches one after another. One at least has rows, and the others need have no columns.
+pub async fn concat_in_parallel(job: &Job, mut batches: Vec<Batch>) -> Result<Batch> {
+    batches.retain(|batch| batch.len > 0);
+    let columns = batches[0].columns.iter().map(|column| Var::new("", column.dtype().clone())).collect();
+    collect(job, Stream::new(Morsels::computed(batches.len(), move |at| Ok(batches[at].clone())), columns)).await
 }
 
 struct Collector {

@@ -6,6 +6,7 @@ use pilaster_compute::select::{NO_ROW, take_batch, take_or_null};
 use pilaster_data::{Batch, Buf, Column, Heap, Result, Span, bail};
 use pilaster_plan::{Plan, Var};
 
+use super::spans::SpanCursor;
 use crate::lower::{Demand, Lowering};
 use crate::pipeline::{Operator, Step, Stream};
 
@@ -31,49 +32,34 @@ struct Explode {
 
 impl Operator for Explode {
     fn step(&self) -> Box<dyn Step + '_> {
-        Box::new(Cursor { explode: self, block: Batch::default(), lists: None, row: 0, done: 0 })
+        Box::new(Exploding { explode: self, listing: None })
     }
 }
 
-struct Cursor<'e> {
+struct Exploding<'e> {
     explode: &'e Explode,
-    block: Batch,
-    lists: Option<Column>,
-    row: usize,
-    /// How many items of that row have gone out.
-    done: usize,
+    /// A block's other columns, its items, and how far they have gone out.
+    listing: Option<(Batch, Arc<Column>, SpanCursor)>,
 }
 
-impl Step for Cursor<'_> {
+impl Step for Exploding<'_> {
     fn apply(&mut self, mut block: Batch) -> Result<Batch> {
-        (self.lists, self.row, self.done) = (block.columns.pop(), 0, 0);
-        self.block = block;
+        let lists = block.columns.remove(block.columns.len() - 1);
+        let Heap::Items(items) = lists.heap() else { bail!(Internal, "cannot explode {}", lists.dtype()) };
+        let empty = Span { start: NO_ROW, len: self.explode.keep_empty.into() };
+        let spans = lists.values::<Span>().iter().enumerate();
+        let spans =
+            Buf::collect(spans.map(|(row, &span)| if span.len > 0 && lists.is_valid(row) { span } else { empty }))?;
+        self.listing = Some((block, items.clone(), SpanCursor::new(spans)));
         Ok(self.more()?.unwrap_or_default())
     }
 
     fn more(&mut self) -> Result<Option<Batch>> {
-        let Some(lists) = self.lists.as_ref().filter(|lists| self.row < lists.len()) else {
-            (self.block, self.lists) = (Batch::default(), None);
-            return Ok(None);
-        };
-        let Heap::Items(items) = lists.heap() else { bail!(Internal, "cannot explode {}", lists.dtype()) };
-        let (spans, limit) = (lists.values::<Span>(), self.explode.block_rows);
-        let (mut rows, mut chosen) = (Buf::default(), Buf::default());
-        while self.row < spans.len() && rows.len() < limit {
-            let span = if lists.is_valid(self.row) { spans[self.row] } else { Span::default() };
-            if span.len == 0 && self.explode.keep_empty {
-                chosen.push(NO_ROW)?;
-            }
-            let piece = span.range().skip(self.done).take(limit - rows.len());
-            self.done += piece.len();
-            chosen.extend(piece.map(|item| item as u32))?;
-            rows.resize(chosen.len(), self.row as u32)?;
-            if self.done == span.len as usize {
-                (self.row, self.done) = (self.row + 1, 0);
-            }
-        }
-        let mut output = take_batch(&self.block, &rows)?;
-        output.columns.push(take_or_null(items, &chosen)?);
+        self.listing.take_if(|(.., cursor)| cursor.is_done());
+        let Some((block, items, cursor)) = &mut self.listing else { return Ok(None) };
+        let pairs = cursor.next(self.explode.block_rows)?;
+        let mut output = take_batch(block, &pairs.left)?;
+        output.columns.push(take_or_null(items, &pairs.right)?);
         Ok(Some(output))
     }
 }

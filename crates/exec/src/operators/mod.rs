@@ -11,6 +11,7 @@ pub mod limit;
 pub mod partition;
 pub mod recursive;
 pub mod sort;
+pub mod spans;
 pub mod top;
 pub mod top_per_group;
 pub mod values;

@@ -1,8 +1,11 @@
 //! A stable sample sort: rows are split into key ranges, and each range is sorted in cache as it is read.
 
-use std::cmp::Ordering;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use pilaster_compute::order::{OrderKey, compare_rows, ranked, sorted_rows, words_after};
+use pilaster_compute::order::{
+    Boundaries, OrderKey, is_sorted_between, leading_words, rank_labels, ranked, sorted_rows,
+};
 use pilaster_compute::select::{take, take_batch};
 use pilaster_data::{Batch, Buf, Column, Result};
 use pilaster_plan::{Plan, SortKey};
@@ -46,7 +49,8 @@ impl Order {
         if rows.len == 0 {
             return Ok(rows.clone());
         }
-        take_batch(rows, &sorted_rows(&self.keys(rows), rows.len)?[..limit.min(rows.len)])
+        let (sorted, len) = (sorted_rows(&self.keys(rows), rows.len)?, limit.min(rows.len));
+        if sorted.is_sorted() { Ok(rows.slice(0..len)) } else { take_batch(rows, &sorted[..len]) }
     }
 }
 
@@ -73,18 +77,24 @@ pub async fn open<'a>(
 pub async fn sort<'a>(job: &Job, stream: Stream<'_>, keys: &[SortKey], limit: usize) -> Result<Stream<'a>> {
     let (order, columns) = (Order::new(&stream, keys), stream.columns().to_vec());
     let rows = collect(job, stream).await?;
-    let run_rows = run_rows(job);
-    if rows.len <= 2 * run_rows || keys.is_empty() {
-        let sorted = job.map(1, |_| sorted_rows(&order.keys(&rows), rows.len)).await?.remove(0);
-        let morsels = match sorted.is_sorted() {
-            true => Morsels::of(job, rows.slice(0..rows.len.min(limit))),
-            false => Morsels::ranges(job, rows.len.min(limit), move |range| take_batch(&rows, &sorted[range])),
-        };
-        return Ok(Stream::new(morsels, columns));
-    }
-    let splitters =
-        Splitters::new(order.keys(&rows), rows.len, (rows.len * 2 / run_rows).next_power_of_two().min(MAX_RANGES))?;
-    let ranges = splitters.rows.len() + 1;
+    let (keys, len, wanted) = (order.keys(&rows), rows.len, rows.len.min(limit));
+    let morsels = if is_sorted(job, &keys).await? {
+        Morsels::of(job, rows.slice(0..wanted))
+    } else if len <= run_rows(job) {
+        let sorted = job.map(1, |_| sorted_rows(&keys, len)).await?.remove(0);
+        Morsels::ranges(job, wanted, move |range| take_batch(&rows, &sorted[range]))
+    } else if is_reversed(job, &keys).await? {
+        let backward = move |range: Range<usize>| Buf::collect(range.map(|row| (len - 1 - row) as u32));
+        Morsels::ranges(job, wanted, move |range| take_batch(&rows, &backward(range)?))
+    } else {
+        by_ranges(job, order, rows, limit).await?
+    };
+    Ok(Stream::new(morsels, columns))
+}
+
+async fn by_ranges(job: &Job, order: Order, rows: Batch, limit: usize) -> Result<Box<Morsels>> {
+    let (splitters, run_rows) = (Splitters::new(job, order.keys(&rows)).await?, run_rows(job));
+    let ranges = splitters.ranges;
     let run = |index: usize| {
         let run = index * run_rows..rows.len.min((index + 1) * run_rows);
         Run::new(&rows.slice(run.clone()), &splitters.ranges_of(run)?, ranges)
@@ -98,81 +108,78 @@ pub async fn sort<'a>(job: &Job, stream: Stream<'_>, keys: &[SortKey], limit: us
             quota
         })
         .collect();
-    let sorted = move |range: usize| match quotas[range] {
+    Ok(Morsels::computed(ranges, move |range| match quotas[range] {
         0 => Ok(Batch::default()),
         quota => order.first_rows(&gather_partition(&runs, range)?, quota),
-    };
-    Ok(Stream::new(Morsels::computed(ranges, sorted), columns))
+    }))
 }
 
-/// Sampled rows that cut the order into equal ranges. Ties go by row number, so equal keys cannot unbalance them.
+pub async fn is_sorted(job: &Job, keys: &[OrderKey]) -> Result<bool> {
+    holds_throughout(job, keys, |keys| is_sorted_between(keys, &[0, keys[0].column.len() as u32])).await
+}
+
+/// Whether the rows are in the opposite order, without ties.
+async fn is_reversed(job: &Job, keys: &[OrderKey]) -> Result<bool> {
+    holds_throughout(job, keys, |keys| Ok(leading_words(&keys[0])?.is_sorted_by(|a, b| a > b))).await
+}
+
+/// Whether `test` holds for runs of the keys that overlap by a row.
+async fn holds_throughout(job: &Job, keys: &[OrderKey], test: fn(&[OrderKey]) -> Result<bool>) -> Result<bool> {
+    const FIRST_ROWS: usize = 32;
+    let Some(first) = keys.first() else { return Ok(true) };
+    let (len, step, has_failed) = (first.column.len(), run_rows(job), AtomicBool::new(false));
+    let holds = |start: usize, rows: usize| {
+        let slice = |key: &OrderKey| OrderKey { column: key.column.slice(start..len.min(start + rows + 1)), ..*key };
+        if !has_failed.load(Relaxed) && !test(&keys.iter().map(slice).collect::<Vec<_>>())? {
+            has_failed.store(true, Relaxed);
+        }
+        Ok(())
+    };
+    // Most rows that are out of order show it at once.
+    holds(0, FIRST_ROWS)?;
+    if len > FIRST_ROWS && !has_failed.load(Relaxed) {
+        job.map(len.div_ceil(step), |run| holds(run * step, step.min(len))).await?;
+    }
+    Ok(!has_failed.into_inner())
+}
+
+/// Sampled rows that cut the order into ranges that fit in cache. Ties go by row number, so equal keys cannot
+/// unbalance them.
 pub struct Splitters {
-    keys: Vec<OrderKey>,
-    /// One fewer than the ranges, which are a power of two.
-    rows: Buf<u32>,
-    words: Buf<u64>,
-    /// What all of them start with, if the first key is text. Words would otherwise be spent on it.
-    prefix: Vec<u8>,
+    keys: Vec<Column>,
+    boundaries: Boundaries,
+    pub ranges: usize,
 }
 
 impl Splitters {
-    pub fn new(mut keys: Vec<OrderKey>, len: usize, ranges: usize) -> Result<Splitters> {
-        if let Some(ranks) = ranked(&keys[0].column)? {
-            keys[0].column = ranks;
-        }
+    pub async fn new(job: &Job, keys: Vec<OrderKey>) -> Result<Splitters> {
+        let len = keys[0].column.len();
+        // One more than the boundaries, which then take a whole number of halvings to search.
+        let ranges = (len * 2 / run_rows(job)).next_power_of_two().clamp(2, MAX_RANGES);
+        Ok(job.map(1, |_| Splitters::sampled(&keys, len, ranges)).await?.remove(0))
+    }
+
+    fn sampled(keys: &[OrderKey], len: usize, ranges: usize) -> Result<Splitters> {
         let count = ranges * SAMPLES_A_RANGE;
         // One row from each stretch, at an irregular place, so that periodic data cannot bias the sample.
         let jitter = |at: usize| pilaster_compute::hash::mix(0, at as u64) as usize % (len / count).max(1);
         let sample = Buf::collect((0..count).map(|at| (at * len / count + jitter(at)).min(len - 1) as u32))?;
-        let of_rows = |key: &OrderKey, rows: &[u32]| Ok(OrderKey { column: take(&key.column, rows)?, ..*key });
-        let sampled: Vec<OrderKey> = keys.iter().map(|key| of_rows(key, &sample)).collect::<Result<_>>()?;
-        let sorted = sorted_rows(&sampled, count)?;
+        keys.iter().try_for_each(|key| rank_labels(&key.column))?;
+        let of_rows = |rows: &[u32]| -> Result<Vec<OrderKey>> {
+            keys.iter().map(|key| Ok(OrderKey { column: ranked(take(&key.column, rows)?)?, ..*key })).collect()
+        };
+        let sorted = sorted_rows(&of_rows(&sample)?, count)?;
         let rows = Buf::collect((1..ranges).map(|range| sample[sorted[range * SAMPLES_A_RANGE] as usize]))?;
-        let first_key = of_rows(&keys[0], &rows)?;
-        let prefix = shared_prefix(&first_key.column);
-        Ok(Splitters { words: words_after(&first_key, &prefix)?, keys, rows, prefix })
+        let boundaries = Boundaries::new(of_rows(&rows)?, rows)?;
+        Ok(Splitters { keys: keys.iter().map(|key| key.column.clone()).collect(), boundaries, ranges })
     }
 
-    pub fn ranges_of(&self, rows: std::ops::Range<usize>) -> Result<Buf<u32>> {
-        const TOGETHER: usize = 8;
-        let words =
-            words_after(&OrderKey { column: self.keys[0].column.slice(rows.clone()), ..self.keys[0] }, &self.prefix)?;
-        let mut ranges = Buf::filled(rows.len(), 0_u32)?;
-        let splitters = &self.words[..];
-        // Several branch-free searches advance together, which hides the latency of each one's loads.
-        for (ranges, words) in ranges.chunks_mut(TOGETHER).zip(words.chunks(TOGETHER)) {
-            let words: [u64; TOGETHER] = std::array::from_fn(|at| words.get(at).copied().unwrap_or(0));
-            let mut below = [0_usize; TOGETHER];
-            let mut step = splitters.len().div_ceil(2);
-            while step > 0 {
-                for (below, &word) in below.iter_mut().zip(&words) {
-                    *below += std::hint::select_unpredictable(splitters[*below + step - 1] < word, step, 0);
-                }
-                step /= 2;
-            }
-            ranges.iter_mut().zip(below).for_each(|(range, below)| *range = below as u32);
-        }
-        for ((row, range), &word) in rows.zip(ranges.iter_mut()).zip(words.iter()) {
-            let first = *range as usize;
-            if splitters.get(first) == Some(&word) {
-                let tied = &self.rows[first..first + splitters[first..].partition_point(|&splitter| splitter == word)];
-                let precedes = |&splitter: &u32| {
-                    compare_rows(&self.keys, splitter as usize, row).then((splitter as usize).cmp(&row))
-                        == Ordering::Less
-                };
-                *range += tied.partition_point(precedes) as u32;
-            }
-        }
-        Ok(ranges)
+    pub fn ranges_of(&self, rows: Range<usize>) -> Result<Buf<u32>> {
+        // Another query may rank a dictionary at any time, so the boundaries' types say which keys are ranks.
+        let keys = self.keys.iter().zip(self.boundaries.keys()).map(|(key, boundary)| {
+            let key = key.slice(rows.clone());
+            if key.dtype() == boundary.column.dtype() { Ok(key) } else { ranked(key) }
+        });
+        self.boundaries.preceding(&keys.collect::<Result<Vec<_>>>()?, rows.start as u32)
     }
-}
-
-/// Empty unless the column is text.
-fn shared_prefix(column: &Column) -> Vec<u8> {
-    const LONGEST: usize = 256;
-    let values = (0..column.len())
-        .filter(|&row| column.dtype().is_bytes() && column.is_valid(row))
-        .map(|row| column.bytes_at(row));
-    let shared = values.reduce(|shared, value| &shared[..shared.iter().zip(value).take_while(|(a, b)| a == b).count()]);
-    shared.unwrap_or_default().iter().copied().take(LONGEST).collect()
 }

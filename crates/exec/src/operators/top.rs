@@ -1,8 +1,8 @@
 //! Top-k: each lane keeps its best rows, and the last of them is a cutoff that most later rows fail at once.
 
-use pilaster_compute::concat::concat_batches;
-use pilaster_compute::order::{leading_words, may_reach};
-use pilaster_compute::select::{set_rows, take_batch};
+use pilaster_compute::concat::{compact, concat_batches};
+use pilaster_compute::order::{Boundaries, OrderKey, leading_words, may_reach};
+use pilaster_compute::select::{gather, set_rows, take, take_batch};
 use pilaster_compute::simd::vectorized;
 use pilaster_data::{Batch, Buf, Column, DType, Result};
 use pilaster_plan::{SortKey, Var};
@@ -20,13 +20,14 @@ pub async fn top<'a>(job: &Job, stream: Stream<'_>, keys: &[SortKey], limit: usi
     let top = Top { order: Order::new(&stream, keys), limit };
     let lanes = if limit == 0 { Vec::new() } else { stream.run(job, &top).await? };
     let blocks: Vec<Batch> = lanes.into_iter().flat_map(|lane| lane.blocks).collect();
+    let count = blocks.len().min(1);
     // A lane's ties are in input order already, so their morsels settle ties between lanes.
     let morsel = Var::new("", DType::I64);
     let mut order = top.order;
     order.0.push((columns.len(), SortKey { var: morsel.clone(), descending: false, nulls_first: false }));
     columns.push(morsel);
-    let best = if blocks.is_empty() { Batch::default() } else { order.first_rows(&concat_batches(&blocks)?, limit)? };
-    Ok(Stream::new(Morsels::of(job, best), columns))
+    let best = move |_| order.first_rows(&concat_batches(&blocks)?, limit);
+    Ok(Stream::new(Morsels::computed(count, best), columns))
 }
 
 struct Top {
@@ -40,39 +41,63 @@ struct Candidates {
     rows: usize,
     /// No row whose leading word is greater can be among the best.
     cutoff: u64,
+    /// The last of the best rows so far, which settles what the cutoff cannot.
+    last: Option<Boundaries>,
+}
+
+impl Top {
+    /// The rows of a block that may be among the best.
+    fn contenders(&self, candidates: &mut Candidates, block: &Batch) -> Result<Buf<u32>> {
+        const FEW_ROWS: usize = 64;
+        let key = self.order.first_key(block);
+        if !may_reach(&key, candidates.cutoff) {
+            return Ok(Buf::default());
+        }
+        let words = leading_words(&key)?;
+        // Any `limit` rows give a cutoff. Where rows keep improving, the last ones give the best.
+        if let Some(start) = words.len().checked_sub(self.limit) {
+            candidates.cutoff = words[start..].iter().fold(0, |most, &word| word.max(most)).min(candidates.cutoff);
+        }
+        let cutoff = candidates.cutoff;
+        let rows = set_rows(&vectorized(
+            #[inline(always)]
+            || Buf::collect(words.iter().map(|&word| u8::from(word <= cutoff))),
+        )?)?;
+        let Some(last) = candidates.last.as_ref().filter(|_| rows.len() > FEW_ROWS) else { return Ok(rows) };
+        let keys = self.order.keys(block).iter().map(|key| take(&key.column, &rows)).collect::<Result<Vec<_>>>()?;
+        let passed = last.preceding(&keys, 1)?;
+        gather(&rows, &set_rows(&Buf::collect(passed.iter().map(|&passed| u8::from(passed == 0)))?)?)
+    }
 }
 
 impl Sink for Top {
     type Local = Candidates;
 
     fn local(&self) -> Result<Candidates> {
-        Ok(Candidates { blocks: Vec::new(), rows: 0, cutoff: u64::MAX })
+        Ok(Candidates { blocks: Vec::new(), rows: 0, cutoff: u64::MAX, last: None })
     }
 
     fn consume(&self, candidates: &mut Candidates, block: Batch, morsel: usize) -> Result<()> {
         const MAX_BLOCKS: usize = 64;
-        let (key, cutoff) = (self.order.first_key(&block), candidates.cutoff);
-        if !may_reach(&key, cutoff) {
-            return Ok(());
-        }
-        let words = leading_words(&key)?;
-        let rows = set_rows(&vectorized(
-            #[inline(always)]
-            || Buf::collect(words.iter().map(|&word| u8::from(word <= cutoff))),
-        )?)?;
+        let rows = self.contenders(candidates, &block)?;
         if rows.is_empty() {
             return Ok(());
         }
+        let block_rows = block.len;
         let mut block = take_batch(&block, &rows)?;
         block.columns.push(Column::new(DType::I64, Buf::filled(block.len, morsel as i64)?));
         candidates.rows += block.len;
         candidates.blocks.push(block);
-        if candidates.rows > self.limit * 2 || candidates.blocks.len() > MAX_BLOCKS + self.limit / 64 {
+        if candidates.rows > self.limit * 2 + block_rows / 8 || candidates.blocks.len() > MAX_BLOCKS + self.limit / 64 {
             let best = self.order.first_rows(&concat_batches(&candidates.blocks)?, self.limit)?;
             if best.len == self.limit {
-                candidates.cutoff = leading_words(&self.order.first_key(&best.slice(best.len - 1..best.len)))?[0];
+                let last = self.order.keys(&best.slice(best.len - 1..best.len));
+                candidates.cutoff = leading_words(&last[0])?[0].min(candidates.cutoff);
+                let own = |key: OrderKey| Ok(OrderKey { column: compact(&key.column)?, ..key });
+                let last = last.into_iter().map(own).collect::<Result<_>>()?;
+                candidates.last = Some(Boundaries::new(last, Buf::filled(1, 0)?)?);
             }
-            let columns = best.columns.iter().map(pilaster_compute::concat::compact).collect::<Result<_>>()?;
+            let columns = best.columns.iter().map(compact).collect::<Result<_>>()?;
             (candidates.rows, candidates.blocks) = (best.len, vec![Batch::new(columns, best.len)]);
         }
         Ok(())

@@ -36,11 +36,23 @@ pub async fn distinct<'a>(
         let keys: Vec<(Var, Expr)> = keys.iter().map(|key| (key.clone(), key.into())).collect();
         return aggregate::open(lowering, input, &keys, &[], false, demand).await;
     }
-    let top = Top { partition: keys, order: &[], limit: 1, row_number: Var::new("", DType::I64), ordered };
-    open(lowering, input, top, demand).await
+    // Only the rows that stay need sorting.
+    let (input, order) = match input {
+        Plan::Sort { input, keys, limit: None } => (&**input, &keys[..]),
+        _ => (input, &[][..]),
+    };
+    let top = Top { partition: keys, order, limit: 1, row_number: Var::new("", DType::I64), ordered };
+    open(lowering, input, top, order, demand).await
 }
 
-pub async fn open<'a>(lowering: &Lowering<'a>, input: &'a Plan, top: Top<'a>, demand: Demand) -> Result<Stream<'a>> {
+/// If they are to be ordered, the rows come by `result_order`, and then as they were in the input.
+pub async fn open<'a>(
+    lowering: &Lowering<'a>,
+    input: &'a Plan,
+    top: Top<'a>,
+    result_order: &[SortKey],
+    demand: Demand,
+) -> Result<Stream<'a>> {
     let job = lowering.job;
     let inner = demand.and(top.partition.iter().chain(top.order.iter().map(|key| &key.var)));
     let partition = Demand::of(top.partition);
@@ -70,7 +82,7 @@ pub async fn open<'a>(lowering: &Lowering<'a>, input: &'a Plan, top: Top<'a>, de
         Morsels::computed(HASH_PARTITIONS, move |partition| ranker.first_rows(&gather_partition(&runs, partition)?))
     };
     let stream = Stream::new(morsels, columns);
-    if top.ordered { sort(job, stream, &[by_position], usize::MAX).await } else { Ok(stream) }
+    if top.ordered { sort(job, stream, &[result_order, &[by_position]].concat(), usize::MAX).await } else { Ok(stream) }
 }
 
 struct Ranker {

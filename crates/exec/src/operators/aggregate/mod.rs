@@ -40,21 +40,36 @@ pub async fn open<'a>(
         Demand::default().reading(keys.iter().map(|(_, key)| key).chain(read)).filtered_through(&demand, keys);
     inner.whole_runs_of = sorted::cutting_key(job, input, keys);
     let by_morsel = inner.whole_runs_of.is_some();
-    let (stream, shape) = with_arguments(lowering.open(input, inner).await?, keys, &aggregates, None)?;
-    let columns: Vec<Var> =
-        keys.iter().map(|(var, _)| var).chain(aggregates.iter().map(|(var, _)| var)).cloned().collect();
-
+    let stream = lowering.open(input, inner).await?;
     let stream = if by_morsel {
-        stream.then(Arc::new(sorted::ByMorsel { shape: Arc::new(shape), block_rows: job.block_rows() }), columns)
+        let (stream, shape) = with_arguments(stream, keys, &aggregates, None)?;
+        let operator = sorted::ByMorsel { shape: Arc::new(shape), block_rows: job.block_rows() };
+        stream.then(Arc::new(operator), outputs(keys, &aggregates))
     } else {
-        let aggregation = Aggregation::new(job, shape, largest_source(input), stream.estimated_morsels());
-        Stream::new(aggregation.run(stream).await?, columns)
+        aggregate(job, stream, keys, &aggregates, largest_source(input)).await?
     };
     if !ordered || keys.is_empty() {
         return Ok(stream);
     }
     let by_key = |(var, _): &(Var, Expr)| SortKey { var: var.clone(), descending: false, nulls_first: false };
     sort(job, stream, &keys.iter().map(by_key).collect::<Vec<_>>(), usize::MAX).await
+}
+
+/// The groups of about `rows` rows, in no order.
+pub async fn aggregate<'a>(
+    job: &Job,
+    stream: Stream<'_>,
+    keys: &[(Var, Expr)],
+    aggregates: &[&(Var, AggregateCall)],
+    rows: usize,
+) -> Result<Stream<'a>> {
+    let (stream, shape) = with_arguments(stream, keys, aggregates, None)?;
+    let aggregation = Aggregation::new(job, shape, rows, stream.estimated_morsels());
+    Ok(Stream::new(aggregation.run(stream).await?, outputs(keys, aggregates)))
+}
+
+fn outputs(keys: &[(Var, Expr)], aggregates: &[&(Var, AggregateCall)]) -> Vec<Var> {
+    keys.iter().map(|(var, _)| var).chain(aggregates.iter().map(|(var, _)| var)).cloned().collect()
 }
 
 /// Makes the stream's blocks hold the keys and then everything that the aggregates read. Unless the rows come with

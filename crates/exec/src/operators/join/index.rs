@@ -6,6 +6,7 @@ use pilaster_compute::select::{NO_ROW, gather};
 use pilaster_data::function::Comparison;
 use pilaster_data::{Buf, Column, Result, Span};
 
+use crate::operators::spans::{Pairs, SpanCursor};
 use crate::pipeline::Morsels;
 use crate::scheduler::{Job, Progress};
 
@@ -66,7 +67,7 @@ impl KeyIndex {
 
 /// Build rows laid out so that the candidates of any probe row are one span of them.
 pub struct Candidates {
-    pub rows: Buf<u32>,
+    rows: Buf<u32>,
     lookup: Lookup,
 }
 
@@ -102,21 +103,35 @@ impl Candidates {
         Ok(Candidates { rows, lookup: Lookup::Envelopes(envelopes) })
     }
 
-    /// Whether each span lists its rows in the build side's order.
-    pub fn are_in_order(&self) -> bool {
-        matches!(self.lookup, Lookup::Groups(_))
+    /// Turns the places that `cursor` has listed into build rows. `sorted` is given if each probe row's must come in
+    /// the build side's order, and keeps those of a row that is partly listed.
+    pub fn rows_at(&self, pairs: &Pairs, cursor: &SpanCursor, sorted: Option<&mut Buf<u32>>) -> Result<Buf<u32>> {
+        let (Some(sorted), Lookup::Envelopes(_)) = (sorted, &self.lookup) else {
+            return gather(&self.rows, &pairs.right);
+        };
+        let mut rows = Buf::with_capacity(pairs.right.len())?;
+        for run in pairs.left.chunk_by(u32::eq) {
+            let span = cursor.span(run[0]);
+            let listed = (pairs.right[rows.len()] - span.start) as usize;
+            if listed == 0 {
+                sorted.clear();
+                sorted.extend_from_slice(&self.rows[span.range()])?;
+                sorted.sort_unstable();
+            }
+            rows.extend_from_slice(&sorted[listed..][..run.len()])?;
+        }
+        Ok(rows)
     }
 
     /// Each probe row's span, from its group or from its values in the inequalities.
     pub fn spans(&self, groups: &[u32], bounds: &[Column]) -> Result<Buf<Span>> {
         let envelopes = match &self.lookup {
             Lookup::Groups(starts) => {
-                return Buf::collect(groups.iter().map(
-                    |&group| match starts.get(group as usize..group as usize + 2) {
-                        Some(&[start, end]) => Span { start, len: end - start },
-                        _ => Span::default(),
-                    },
-                ));
+                // `NO_ROW` gathers the last of both, which is an empty span.
+                let (firsts, ends) = (gather(starts, groups)?, gather(&starts[1.min(starts.len() - 1)..], groups)?);
+                return Buf::collect(
+                    firsts.iter().zip(ends.iter()).map(|(&start, &end)| Span { start, len: end - start }),
+                );
             }
             Lookup::Envelopes(envelopes) => envelopes,
         };

@@ -1,5 +1,6 @@
 //! Joins. The right side is collected and indexed, and the left side streams past it.
 
+mod analysis;
 mod index;
 mod key_filter;
 mod membership;
@@ -10,7 +11,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pilaster_compute::labels::Interner;
-use pilaster_compute::select::{set_rows, take};
+use pilaster_compute::order::{OrderKey, sorted_rows};
+use pilaster_compute::select::{set_rows, take, take_batch};
 use pilaster_data::function::Comparison;
 use pilaster_data::{Batch, Buf, Column, Dictionary, Result, bail};
 use pilaster_plan::{Expr, Join, JoinKind, Plan, Var};
@@ -19,7 +21,9 @@ use super::collect::collect;
 use crate::lower::{Demand, Lowering, largest_source};
 use crate::pipeline::{Morsels, Stream};
 use crate::scheduler::Job;
-use index::{Candidates, KeyIndex};
+use analysis::{Analysis, analyse, inherited_filters};
+use index::Candidates;
+pub use index::KeyIndex;
 pub use key_filter::KeyFilter;
 use membership::Membership;
 use pairs::PairTest;
@@ -28,11 +32,14 @@ use probe::Probe;
 /// Text in a build side of at most this many rows is dictionary-coded, so that matches copy codes rather than views.
 const CODED_BUILD_ROWS: usize = 1 << 16;
 
+/// A build side of at most this many rows is tried whole, rather than searched by its inequalities.
+const SCANNED_BUILD_ROWS: usize = 16;
+
 /// What the join reads from one side: its blocks hold these expressions, in this order.
 #[derive(Default)]
 struct Side {
     keys: Vec<Expr>,
-    /// This side's operand of each inequality, or of the equality that a mark tests.
+    /// This side's operand of each inequality, or of the comparison that a mark tests.
     operands: Vec<Expr>,
     /// Columns that the condition or the mark's test reads.
     tested: Vec<Var>,
@@ -81,10 +88,13 @@ impl Side {
 
 pub async fn open<'a>(lowering: &Lowering<'a>, join: &'a Join, demand: Demand) -> Result<Stream<'a>> {
     let job = lowering.job;
-    let Analysis { left, right, inequalities, test } = analyse(join, &demand);
+    let Analysis { left, right, inequalities, test, extreme } = analyse(join, &demand);
     let (mut left_filters, right_filters) = inherited_filters(join, &demand);
     let (stream, columns) = right.open(lowering, &join.right, right_filters).await?;
     let mut build = collect_once_each(job, stream, columns).await?;
+    if let Some(comparison) = extreme.filter(|_| build.len > 0) {
+        build = take_batch(&build, &deciding_rows(&right.parts(&build).operands[0], comparison, test.is_some())?)?;
+    }
     let probe_rows = largest_source(&join.left);
     if build.len <= CODED_BUILD_ROWS && build.len * 8 < probe_rows {
         let first_output = build.columns.len() - right.outputs.len();
@@ -127,9 +137,17 @@ pub async fn open<'a>(lowering: &Lowering<'a>, join: &'a Join, demand: Demand) -
     let pair_test = PairTest::new(tested, join.condition.as_ref(), test)?;
     let lists_matches =
         matches!(join.kind, JoinKind::Inner | JoinKind::Left | JoinKind::Right | JoinKind::Full | JoinKind::Single);
-    let candidates = if !inequalities.is_empty() {
+    let needs_pairs = test.is_some() || (!index.is_unique() && (pair_test.is_some() || lists_matches));
+    let crosses = join.keys.is_empty()
+        && (inequalities.is_empty() || build.len <= SCANNED_BUILD_ROWS)
+        && match join.kind {
+            JoinKind::Inner => !join.ordered || build.len == 1,
+            JoinKind::Semi => build.len == 1,
+            _ => false,
+        };
+    let candidates = if !inequalities.is_empty() && build.len > 1 {
         Some(Candidates::by_range(&inequalities.into_iter().zip(parts.operands.iter().cloned()).collect::<Vec<_>>())?)
-    } else if pair_test.is_some() || (lists_matches && !index.is_unique()) {
+    } else if needs_pairs {
         Some(Candidates::by_group(&index)?)
     } else {
         None
@@ -150,12 +168,25 @@ pub async fn open<'a>(lowering: &Lowering<'a>, join: &'a Join, demand: Demand) -
         build,
         index,
         candidates,
+        crosses,
         pair_test,
         membership,
         matched,
     });
     let stream = stream.then(probe.clone(), outputs.clone());
     Ok(if yields_right_alone { stream.chain(Stream::new(right_alone(job, probe), outputs)) } else { stream })
+}
+
+fn marks_left(kind: &JoinKind) -> bool {
+    matches!(kind, JoinKind::Semi | JoinKind::Anti | JoinKind::Mark { .. })
+}
+
+/// The rows that decide `x <comparison> ANY (values)` for every x: the extreme one, and a null if that can matter.
+fn deciding_rows(values: &Column, comparison: Comparison, nulls_matter: bool) -> Result<Buf<u32>> {
+    let descending = matches!(comparison, Comparison::Lt | Comparison::Le);
+    let sorted = sorted_rows(&[OrderKey { column: values.clone(), descending, nulls_first: false }], values.len())?;
+    let ends = [sorted[0], sorted[sorted.len() - 1]];
+    Buf::copied(if nulls_matter && !values.is_valid(ends[1] as usize) { &ends } else { &ends[..1] })
 }
 
 /// Collects the columns, of which several may be the same.
@@ -172,95 +203,6 @@ async fn collect_once_each(job: &Job, stream: Stream<'_>, columns: Vec<Var>) -> 
         })
         .collect();
     Ok(collect(job, stream.select(unique)).await?.select(&places))
-}
-
-struct Analysis<'a> {
-    left: Side,
-    right: Side,
-    /// How each left operand compares with its right one.
-    inequalities: Vec<Comparison>,
-    /// A mark's test, unless it is an equality that can be hashed.
-    test: Option<&'a Expr>,
-}
-
-fn analyse<'a>(join: &'a Join, demand: &Demand) -> Analysis<'a> {
-    let (on_left, on_right) = (Demand::of(&join.left.output()), Demand::of(&join.right.output()));
-    let reads_only = |expr: &Expr, side: &Demand| {
-        let (mut inside, mut outside) = (false, false);
-        expr.for_each_var(&mut |var| if side.wants(var) { inside = true } else { outside = true });
-        inside && !outside
-    };
-    let across = |term: &'a Expr| {
-        let (comparison, a, b) = term.as_comparison().filter(|(_, a, b)| a.dtype() == b.dtype())?;
-        let forward = reads_only(a, &on_left) && reads_only(b, &on_right);
-        let backward = reads_only(b, &on_left) && reads_only(a, &on_right);
-        (forward || backward).then(|| if forward { (comparison, a, b) } else { (comparison.flipped(), b, a) })
-    };
-    let mut test = if let JoinKind::Mark { test, .. } = &join.kind { test.as_ref() } else { None };
-    let equality = test
-        .filter(|_| join.condition.is_none())
-        .and_then(across)
-        .filter(|(comparison, ..)| *comparison == Comparison::Eq);
-    test.take_if(|_| equality.is_some());
-    let terms = join
-        .condition
-        .iter()
-        .filter(|_| join.keys.is_empty())
-        .flat_map(Expr::conjuncts)
-        .filter(|term| !term.can_fail());
-    let is_inequality = |comparison: Comparison| {
-        matches!(comparison, Comparison::Lt | Comparison::Le | Comparison::Gt | Comparison::Ge)
-    };
-    let inequalities: Vec<_> = terms.filter_map(across).filter(|&(comparison, ..)| is_inequality(comparison)).collect();
-    let (left_operands, right_operands) =
-        inequalities.iter().chain(&equality).map(|&(_, left, right)| (left.clone(), right.clone())).unzip();
-    let (left_keys, right_keys) = join.keys.iter().map(|key| (key.left.clone(), key.right.clone())).unzip();
-    let tested = Demand::default().reading(join.condition.iter().chain(test));
-    let side = |plan: &Plan, keys, operands, comes_out: bool| Side {
-        keys,
-        operands,
-        tested: tested.among(plan),
-        outputs: if comes_out { demand.among(plan) } else { Vec::new() },
-    };
-    Analysis {
-        left: side(
-            &join.left,
-            left_keys,
-            left_operands,
-            !matches!(join.kind, JoinKind::RightSemi | JoinKind::RightAnti),
-        ),
-        right: side(
-            &join.right,
-            right_keys,
-            right_operands,
-            !matches!(join.kind, JoinKind::Semi | JoinKind::Anti | JoinKind::Mark { .. }),
-        ),
-        inequalities: inequalities.into_iter().map(|(comparison, ..)| comparison).collect(),
-        test,
-    }
-}
-
-type KeyFilters = Vec<(Var, Arc<KeyFilter>)>;
-
-/// The filters of joins above that each side may apply. One on a key applies to the key that it equals as well.
-fn inherited_filters(join: &Join, demand: &Demand) -> (KeyFilters, KeyFilters) {
-    let (mut left, mut right) = (Vec::new(), Vec::new());
-    if join.unique_left || join.unique_right || join.kind == JoinKind::Full || demand.key_filters.is_empty() {
-        return (left, right);
-    }
-    let from_left = !matches!(join.kind, JoinKind::Right | JoinKind::RightSemi | JoinKind::RightAnti);
-    let from_right = !from_left || join.kind == JoinKind::Inner;
-    let (left_columns, right_columns) = (join.left.output(), join.right.output());
-    let pairs = || join.keys.iter().filter_map(|key| Some((key.left.as_column()?, key.right.as_column()?)));
-    for (var, filter) in &demand.key_filters {
-        if from_left && left_columns.contains(var) {
-            left.push((var.clone(), filter.clone()));
-            right.extend(pairs().filter(|(key, _)| *key == var).map(|(_, other)| (other.clone(), filter.clone())));
-        } else if from_right && right_columns.contains(var) {
-            right.push((var.clone(), filter.clone()));
-        }
-    }
-    (left, right)
 }
 
 fn code_text(column: &mut Column) -> Result<()> {

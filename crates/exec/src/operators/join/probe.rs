@@ -4,14 +4,17 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pilaster_compute::filter::Selection;
 use pilaster_compute::groups::Finder;
-use pilaster_compute::select::{NO_ROW, invert_mask, present_rows, take, take_all_or_null};
+use pilaster_compute::select::{
+    NO_ROW, broadcast, gather, invert_mask, present_rows, set_rows, take, take_all_or_null,
+};
 use pilaster_data::{Batch, Buf, Column, DType, Result, bail};
 use pilaster_plan::JoinKind;
 
 use super::Side;
 use super::index::{Candidates, KeyIndex};
 use super::membership::Membership;
-use super::pairs::{PairCursor, PairTest, Pairs};
+use super::pairs::{PairTest, passing};
+use crate::operators::spans::{Pairs, SpanCursor};
 use crate::pipeline::{Operator, Step};
 use crate::program::PassRunner;
 
@@ -25,6 +28,8 @@ pub struct Probe {
     pub index: KeyIndex,
     /// `None` when a probe row's group says all there is to know, so that no pairs need listing.
     pub candidates: Option<Candidates>,
+    /// Whether a left block may meet the build rows one at a time, which needs no pairs listed.
+    pub crosses: bool,
     pub pair_test: Option<PairTest>,
     pub membership: Option<Membership>,
     /// For kinds that yield build rows alone: whether each row, or without `candidates` each group, has matched.
@@ -40,6 +45,7 @@ impl Operator for Probe {
             value_finder: Finder::default(),
             test,
             listing: None,
+            crossing: None,
         })
     }
 }
@@ -47,6 +53,11 @@ impl Operator for Probe {
 impl Probe {
     fn keeps_unmatched_left(&self) -> bool {
         matches!(self.kind, JoinKind::Left | JoinKind::Full | JoinKind::Single)
+    }
+
+    /// Whether a left row needs to know only if it has a match.
+    fn marks_left(&self) -> bool {
+        super::marks_left(&self.kind)
     }
 
     fn note_matches(&self, flags: &[u32]) {
@@ -86,7 +97,9 @@ impl Probe {
 /// A left block whose pairs are being listed.
 struct Listing {
     block: Batch,
-    cursor: PairCursor,
+    cursor: SpanCursor,
+    /// See [`Candidates::rows_at`].
+    sorted: Buf<u32>,
     matched: Buf<u8>,
     /// Rows whose mark is null unless it becomes true.
     unknown: Buf<u8>,
@@ -100,23 +113,61 @@ struct Prober<'a> {
     value_finder: Finder,
     test: Option<PassRunner<'a>>,
     listing: Option<Listing>,
+    /// A left block, and the next build row that it meets.
+    crossing: Option<(Batch, usize)>,
+}
+
+impl Prober<'_> {
+    /// The matches of a left block with one build row.
+    fn cross(&mut self, block: &Batch, row: usize) -> Result<Batch> {
+        let (left, right) = (self.probe.left.parts(block), self.probe.right.parts(&self.probe.build));
+        let repeated = |column: &Column, len| broadcast(&column.slice(row..row + 1), len);
+        let (mut columns, mut len) = (left.outputs.to_vec(), block.len);
+        if let Some(test) = &mut self.test {
+            let sides = left.tested.iter().cloned().map(Ok).chain(right.tested.iter().map(|it| repeated(it, len)));
+            let places = passing(test, sides.collect::<Result<_>>()?, len)?.0;
+            columns = columns.iter().map(|column| take(column, places.values())).collect::<Result<_>>()?;
+            len = places.len();
+        }
+        right.outputs.iter().try_for_each(|column| repeated(column, len).map(|column| columns.push(column)))?;
+        Ok(Batch::new(columns, len))
+    }
+
+    /// Where each left row has one candidate at most, strikes out those that fail the test.
+    fn strike_failures(&mut self, block: &Batch, candidates: &mut [u32]) -> Result<()> {
+        let Some(test) = &mut self.test else { return Ok(()) };
+        let left = set_rows(&present_rows(candidates)?)?;
+        let pairs = Pairs { right: gather(candidates, &left)?, left };
+        let (left, right) = (self.probe.left.parts(block), self.probe.right.parts(&self.probe.build));
+        let (pairs, _) = pairs.tested(test, left.tested, right.tested)?;
+        candidates.fill(NO_ROW);
+        pairs.left.iter().zip(pairs.right.iter()).for_each(|(&left, &right)| candidates[left as usize] = right);
+        Ok(())
+    }
 }
 
 impl Step for Prober<'_> {
     fn apply(&mut self, block: Batch) -> Result<Batch> {
+        const WORTH_A_BLOCK: usize = 128;
         let probe = self.probe;
+        if probe.crosses && block.len >= probe.build.len.min(WORTH_A_BLOCK) {
+            self.crossing = Some((block, 0));
+            return Ok(self.more()?.unwrap_or_default());
+        }
         let parts = probe.left.parts(&block);
-        let groups = probe.index.find(parts.keys, block.len, &mut self.finder)?;
+        let mut groups = probe.index.find(parts.keys, block.len, &mut self.finder)?;
         if let Some(candidates) = &probe.candidates {
-            let cursor = PairCursor::new(candidates.spans(&groups, parts.operands)?);
+            let spans = candidates.spans(&groups, parts.operands)?;
+            let cursor = if probe.marks_left() { SpanCursor::in_rounds(spans) } else { SpanCursor::new(spans) };
             let (matched, unknown) = (Buf::filled(block.len, 0)?, Buf::filled(block.len, 0)?);
-            self.listing = Some(Listing { block, cursor, matched, unknown, settled: 0 });
+            self.listing = Some(Listing { block, cursor, sorted: Buf::default(), matched, unknown, settled: 0 });
             return Ok(self.more()?.unwrap_or_default());
         }
         if let Some(membership) = &probe.membership {
             return probe
                 .by_marks(&block, membership.marks(&groups, parts.keys, &parts.operands[0], &mut self.value_finder)?);
         }
+        self.strike_failures(&block, &mut groups)?;
         probe.note_matches(&groups);
         let found = || present_rows(&groups);
         match probe.kind {
@@ -137,9 +188,15 @@ impl Step for Prober<'_> {
 
     fn more(&mut self) -> Result<Option<Batch>> {
         let probe = self.probe;
+        if let Some((block, row)) = self.crossing.take().filter(|(_, row)| *row < probe.build.len) {
+            let output = self.cross(&block, row);
+            self.crossing = Some((block, row + 1));
+            return output.map(Some);
+        }
         let (Some(mut listing), Some(candidates)) = (self.listing.take(), &probe.candidates) else { return Ok(None) };
-        let mut pairs =
-            listing.cursor.next(candidates, probe.block_rows, probe.ordered && !candidates.are_in_order())?;
+        let mut pairs = listing.cursor.next(probe.block_rows)?;
+        let sorted = (probe.ordered && !probe.marks_left()).then_some(&mut listing.sorted);
+        pairs.right = candidates.rows_at(&pairs, &listing.cursor, sorted)?;
         let mut marks = None;
         if let Some(test) = &mut self.test {
             (pairs, marks) =
@@ -157,7 +214,7 @@ impl Step for Prober<'_> {
             }
             JoinKind::Semi | JoinKind::Anti | JoinKind::Mark { .. } => {
                 listing.mark(&pairs, marks.as_ref());
-                if listing.cursor.is_done() {
+                if listing.cursor.is_done() && !listing.cursor.next_round(&listing.matched) {
                     return probe.by_marks(&listing.block, listing.marks()?).map(Some);
                 }
                 Batch::default()
@@ -200,9 +257,6 @@ impl Listing {
                 Some(tests) => self.matched[row as usize] |= tests.values::<u8>()[pair],
                 None => self.matched[row as usize] = 1,
             }
-        }
-        if self.matched.get(self.cursor.row) == Some(&1) {
-            self.cursor.skip_row();
         }
     }
 

@@ -36,6 +36,14 @@ impl Window {
         self.order.iter().map(key).collect()
     }
 
+    /// Whether every frame of the call is a whole partition.
+    pub fn spans_partition(&self, call: &WindowCall) -> bool {
+        [&call.frame.start, &call.frame.end].into_iter().all(|bound| match bound {
+            FrameBound::Peers => self.order.is_empty(),
+            bound => *bound == FrameBound::Unbounded,
+        })
+    }
+
     fn bounds(&self) -> impl Iterator<Item = &FrameBound> {
         let framed = |call: &&WindowCall| !matches!(&call.function, WindowFunction::Window(it) if !it.needs_frames);
         self.calls.iter().filter(framed).flat_map(|call| [&call.frame.start, &call.frame.end])
@@ -106,11 +114,7 @@ impl<'w> Arranged<'w> {
         };
         let (arguments, filter) = (&arguments[..function.reads], call.filter.as_ref());
         let filter = filter.map(|var| self.window.column(&self.rows, var));
-        let whole = |bound| match bound {
-            &FrameBound::Peers => self.window.order.is_empty(),
-            bound => *bound == FrameBound::Unbounded,
-        };
-        if whole(&call.frame.start) && whole(&call.frame.end) {
+        if self.window.spans_partition(call) {
             let spans = self.partitions.windows(2).map(|ends| Span { start: ends[0], len: ends[1] - ends[0] });
             let results = aggregate(function, arguments, filter, Buf::collect(spans)?, 0..self.rows.len)?;
             let mut partitions = Buf::with_capacity(rows.len())?;

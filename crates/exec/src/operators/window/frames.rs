@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use pilaster_compute::order::{OrderKey, leading_words};
+use pilaster_compute::order::{OrderKey, leading_words, words_decide};
 use pilaster_data::{Buf, Result, Span};
 use pilaster_plan::{Frame, FrameBound, Var};
 
-use super::arrange::words_decide;
 use super::evaluate::Arranged;
 
 impl Arranged<'_> {

@@ -5,27 +5,28 @@ mod arrange;
 mod evaluate;
 mod frames;
 mod shuffle;
+mod totals;
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use pilaster_compute::concat::concat;
 use pilaster_compute::hash::{hash_rows, mix};
 use pilaster_compute::order::{run_starts, sorted_rows};
 use pilaster_compute::select::{count_set, take, take_batch};
 use pilaster_data::{Batch, Buf, Column, Result};
 use pilaster_plan::{FrameBound, Plan, SortKey, Var, WindowCall};
 
-use super::collect::collect;
+use super::collect::{collect, concat_in_parallel};
 use super::partition::{gather_partition, run_rows};
-use super::sort::Splitters;
+use super::sort::{Splitters, is_sorted};
 use crate::lower::{Demand, Lowering};
 use crate::pipeline::{Morsels, Stream};
 use crate::scheduler::Job;
 use arrange::{arrange, inverse};
-pub use arrange::{is_sorted, words_decide};
 use evaluate::{Arranged, Window};
 pub use frames::gallop;
 use shuffle::shuffle;
+use totals::Totals;
 
 const MAX_BUCKETS: usize = 2048;
 
@@ -51,6 +52,13 @@ pub async fn open<'a>(
     let (passing, rows) = (rows.select(&places(&passed)), rows.select(&places(&read)));
 
     let window = Window { columns: read, partition: partition.to_vec(), order: order.to_vec(), calls };
+    if rows.len > run_rows(job)
+        && let Some(totals) = Totals::new(job, &window, &rows, &outputs).await?
+    {
+        let keyed = Batch::new([passing.columns, window.partition_keys(&rows)].concat(), rows.len);
+        let stream = Stream::new(Morsels::of(job, keyed), [&passed, partition].concat());
+        return Ok(stream.then(Arc::new(totals), [passed, outputs].concat()));
+    }
     let beside = move |rows: Range<usize>, results: Vec<Column>| {
         Batch::new([passing.slice(rows.clone()).columns, results].concat(), rows.len())
     };
@@ -153,12 +161,12 @@ impl Buckets {
 
 /// The results for one large partition, in the order of its rows.
 async fn evaluate_partition(job: &Job, window: &Window, rows: Batch) -> Result<Batch> {
-    let (len, keys) = (rows.len, window.order_keys(&rows));
+    let keys = window.order_keys(&rows);
     if is_sorted(job, &keys).await? {
         return evaluate_sorted(job, window, rows).await;
     }
-    let ranges = (len * 2 / run_rows(job)).next_power_of_two().min(MAX_BUCKETS);
-    let splitters = Splitters::new(keys, len, ranges)?;
+    let splitters = Splitters::new(job, keys).await?;
+    let ranges = splitters.ranges;
     let (runs, dealt) = shuffle(job, &rows, ranges, |run| splitters.ranges_of(run)).await?;
     let sort_range = |range| {
         let rows = gather_partition(&runs, range)?;
@@ -169,7 +177,7 @@ async fn evaluate_partition(job: &Job, window: &Window, rows: Batch) -> Result<B
     };
     let (sorted, places): (Vec<Batch>, Vec<Buf<u32>>) = job.map(ranges, sort_range).await?.into_iter().unzip();
     drop((runs, rows, splitters));
-    let results = evaluate_sorted(job, window, join(job, sorted).await?).await?;
+    let results = evaluate_sorted(job, window, concat_in_parallel(job, sorted).await?).await?;
 
     let starts: Vec<usize> =
         places.iter().scan(0, |end, places| Some(std::mem::replace(end, *end + places.len()))).collect();
@@ -178,7 +186,7 @@ async fn evaluate_partition(job: &Job, window: &Window, rows: Batch) -> Result<B
     let unsorted = job.map(ranges, unsort).await?;
     drop(results);
     let collect_run = |run| Ok(Batch::new(dealt.collect_run(run, &unsorted)?, dealt.rows(run).len()));
-    join(job, job.map(dealt.runs(), collect_run).await?).await
+    concat_in_parallel(job, job.map(dealt.runs(), collect_run).await?).await
 }
 
 async fn evaluate_sorted(job: &Job, window: &Window, rows: Batch) -> Result<Batch> {
@@ -191,15 +199,11 @@ async fn evaluate_sorted(job: &Job, window: &Window, rows: Batch) -> Result<Batc
     }
     let pieces =
         job.map(tasks.len(), |task| arranged.evaluate(&window.calls[tasks[task].0], tasks[task].1.clone())).await?;
-    let of_call = |call| {
-        concat(&pieces[tasks.partition_point(|task| task.0 < call)..tasks.partition_point(|task| task.0 <= call)])
-    };
-    Ok(Batch::new(job.map(window.calls.len(), of_call).await?, len))
-}
-
-/// The batches one after another. One at least has rows, and the others need have no columns.
-async fn join(job: &Job, mut batches: Vec<Batch>) -> Result<Batch> {
-    batches.retain(|batch| batch.len > 0);
-    let column = |index: usize| concat(&batches.iter().map(|batch| batch.columns[index].clone()).collect::<Vec<_>>());
-    Ok(Batch::new(job.map(batches[0].columns.len(), column).await?, batches.iter().map(|batch| batch.len).sum()))
+    let mut results = Vec::new();
+    for call in 0..window.calls.len() {
+        let of_call = tasks.iter().zip(&pieces).filter(|(task, _)| task.0 == call);
+        let batches = of_call.map(|(_, piece)| Batch::new(vec![piece.clone()], piece.len()));
+        results.extend(concat_in_parallel(job, batches.collect()).await?.columns);
+    }
+    Ok(Batch::new(results, len))
 }
