@@ -28,18 +28,18 @@ export class VectroWriter {
   }
 
   batch(rows) {
+    return this.columnBatch(Object.fromEntries(this.columns.map(([name]) => [name, rows.map((row) => row[name] ?? NaN)])));
+  }
+
+  columnBatch(values) {
     const sections = this.columns.map(([name, kind], at) => {
-      if (kind === 'number') return Buffer.from(Float64Array.from(rows, (row) => row[name] ?? NaN).buffer);
+      if (kind === 'number') return Buffer.from(Float64Array.from(values[name]).buffer);
       const [labels, added] = [this.labels[at], []];
-      const codes = Uint32Array.from(rows, ({ [name]: label }) => {
-        if (labels.has(label)) return labels.get(label);
-        added.push(text(label));
-        labels.set(label, labels.size);
-        return labels.size - 1;
-      });
+      const add = (label) => (added.push(text(label)), labels.set(label, labels.size).size - 1);
+      const codes = Uint32Array.from(values[name].map((label) => labels.get(label) ?? add(label)));
       return Buffer.concat([words(added.length, 0), ...added, padded(Buffer.from(codes.buffer))]);
     });
-    return vectroFrame(2, words(rows.length, 0), ...sections);
+    return vectroFrame(2, words(values[this.columns[0][0]].length, 0), ...sections);
   }
 }
 

@@ -69,7 +69,10 @@ function vectroFrames(g1) {
   const kinds = Object.entries(g1.schema).map(([name, type]) => [name, type === 'string' ? 'category' : 'number']);
   const writer = new VectroWriter(kinds);
   const frames = [writer.schema()];
-  for (let at = 0; at < g1.length; at += BATCH_ROWS) frames.push(writer.batch(g1.slice(at, at + BATCH_ROWS).toRows()));
+  for (let at = 0; at < g1.length; at += BATCH_ROWS) {
+    const batch = g1.slice(at, at + BATCH_ROWS);
+    frames.push(writer.columnBatch(batch.toColumns()));
+  }
   return Buffer.concat(frames);
 }
 
