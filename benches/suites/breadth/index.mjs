@@ -12,12 +12,16 @@
 import { basename } from 'node:path';
 import { BREADTH_TABLES, mainColumns, rowsAt } from '../../datasets/breadth.mjs';
 import { dataPath, ensureInputs } from '../../datasets/index.mjs';
+import { formats } from './formats.mjs';
+import { interfaces } from './interfaces.mjs';
 import { operators } from './operators.mjs';
 import { functionRows } from './functions.mjs';
 
 const KINDS = {
   fn: functionRows,
   op: operators,
+  file: formats,
+  via: interfaces,
 };
 
 const wordsOf = (...texts) => new Set(texts.join(' ').match(/\w+/g));
