@@ -1,7 +1,9 @@
 // Exact search. Each figure is Pilaster's time over another's, measured in the same process, one after the other.
 
 import assert from 'node:assert/strict';
+import { rmSync } from 'node:fs';
 import { Random } from '../../__test__/support/random.mjs';
+import { dataPath } from '../datasets/index.mjs';
 import { median } from '../harness/measure.mjs';
 
 const [DIM, K, RUNS] = [384, 10, 15];
@@ -44,22 +46,22 @@ async function usearch(timed, metric, { vectors, query }) {
 }
 
 let loaded;
-async function loadDuckdb(vectors) {
-  const { DuckDBConnection, ARRAY, FLOAT, arrayValue } = await import('@duckdb/node-api');
-  const connection = await DuckDBConnection.create();
-  await connection.run(`CREATE TABLE items (id INTEGER, v FLOAT[${DIM}])`);
-  const appender = await connection.createAppender('items');
-  for (let row = 0; row * DIM < vectors.length; row++) {
-    appender.appendInteger(row);
-    appender.appendArray(arrayValue(Array.from(vectors.subarray(row * DIM, (row + 1) * DIM))), ARRAY(FLOAT, DIM));
-    appender.endRow();
-  }
-  appender.closeSync();
+/** Through a file, since appending row by row takes minutes. */
+async function loadDuckdb(vectors, path) {
+  const { Context } = await import('../../index.mjs');
+  const ctx = new Context();
+  const id = new Int32Array(vectors.length / DIM).map((_, row) => row);
+  const v = Array.from(id, (row) => vectors.subarray(row * DIM, (row + 1) * DIM));
+  await ctx.writeParquet(ctx.table({ id, v }), path, { compression: 'none' });
+  ctx.destroy();
+  const connection = await (await import('@duckdb/node-api')).DuckDBConnection.create();
+  await connection.run(`CREATE TABLE items AS SELECT id, v::FLOAT[${DIM}] AS v FROM '${path}'`);
+  rmSync(path);
   return connection;
 }
 
-async function duckdb(timed, metric, { vectors, query }) {
-  const connection = await (loaded ??= loadDuckdb(vectors));
+async function duckdb(timed, metric, { vectors, query }, path) {
+  const connection = await (loaded ??= loadDuckdb(vectors, path));
   const sql = `SELECT id FROM items ORDER BY ${PEER_NAMES[metric][1]}(v, [${query}]::FLOAT[${DIM}]) LIMIT ${K}`;
   const statement = await connection.prepare(sql);
   return clock(timed, async () => (await statement.runAndReadAll()).getRowsJS().flat(), 5);
@@ -75,11 +77,15 @@ const budget = (name, work, limit, measure) => ({ name, work, unit: 'x', limit, 
 export const vectors = {
   title: 'Vector search: 200,000 vectors of 384 dimensions',
   queries({ scale }) {
+    const peerTimes = {};
     const searchAll = (host, timed, metric) => withIndex(host, metric, dataOf(scale), (search) => clock(timed, search));
     const besidePeers = async (host, timed, metric) => {
       const ours = await searchAll(host, timed, metric);
       const data = dataOf(scale);
-      const peers = { DuckDB: await duckdb(timed, metric, data), usearch: await usearch(timed, metric, data) };
+      const peers = (peerTimes[metric] ??= {
+        DuckDB: await duckdb(timed, metric, data, dataPath(scale, 'vectors.parquet')),
+        usearch: await usearch(timed, metric, data),
+      });
       for (const { result } of Object.values(peers)) assert.deepEqual(ours.result, result);
       return ratio(ours, peers);
     };
