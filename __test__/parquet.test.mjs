@@ -169,3 +169,20 @@ test('a file that is cut short or damaged gives an error or rows, and never a cr
     }
   }
 });
+
+test('threads share a large row group', async () => {
+  const length = 140_000;
+  const id = Int32Array.from({ length }, (_, row) => row);
+  const rows = ctx.sql(
+    `SELECT id, nullif(id % 7, 0) AS few, 'a long label, ' || id AS label, [id % 3] AS items, id % 2 = 0 AS even FROM t`,
+    {},
+    { tables: { t: ctx.table({ id }) } },
+  );
+  await ctx.writeParquet(rows, file('one.parquet'), { rowGroupSize: length });
+  const scan = new Context({ threads: 3 }).scanParquet(file('one.parquet'));
+  assert.ok((await scan.toCsvAsync()) === (await rows.toCsvAsync()));
+  assert.deepEqual(scan.select('id').head(2).toRows(), [{ id: 0 }, { id: 1 }]);
+  const bytes = readFileSync(file('one.parquet'));
+  bytes.fill(0xff, 400_000, 900_000);
+  await assert.rejects(ctx.readParquet(file('one.parquet', bytes)), { code: 'BAD_INPUT' });
+});

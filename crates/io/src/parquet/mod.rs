@@ -12,6 +12,7 @@ mod layout;
 mod pages;
 mod read;
 mod schema;
+mod shared;
 mod snappy;
 mod statistics;
 mod write;

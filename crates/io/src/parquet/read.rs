@@ -1,17 +1,18 @@
-//! Reads the wanted columns of the row groups that can match, one row group a morsel.
+//! Reads the wanted columns of the row groups that can match. A morsel is a row group, or part of one of a few large ones.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use parquet::basic::Compression;
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use pilaster_data::source::{ColumnRange, Scan, ScanRequest, Statistics};
-use pilaster_data::{Batch, Column, DType, MAX_ROWS, Result, Scalar, bail, error};
+use pilaster_data::{Batch, Column, DType, Error, MAX_ROWS, Result, Scalar, bail, error};
 
 use super::decode::FlatColumn;
 use super::layout::Extras;
 use super::pages::Pages;
+use super::shared::{Pieces, RUN_ROWS, SharedGroup};
 use super::{BATCH_ROWS, read_failure, schema, statistics};
 use crate::arrow::{ArrowFile, import};
 use crate::guard::guarded;
@@ -20,8 +21,8 @@ use crate::reader::{Batches, numbered};
 use crate::typed::{Columns, TypedFile, combine};
 use crate::{Format, Input};
 
-/// Gives the next rows of one column each time that it is called.
-type Pieces = Box<dyn FnMut() -> Result<Column> + Send>;
+/// Fewer row groups than this leave threads idle, so large ones are shared.
+const FEW_GROUPS: usize = 4;
 
 #[derive(Debug)]
 pub(crate) struct ParquetFile {
@@ -32,7 +33,7 @@ pub(crate) struct ParquetFile {
     extras: Extras,
 }
 
-fn too_few_rows() -> pilaster_data::Error {
+fn too_few_rows() -> Error {
     error!(BadInput, "it has fewer rows than its row group")
 }
 
@@ -109,31 +110,36 @@ impl ParquetFile {
         })
     }
 
-    fn read_group(self: Arc<Self>, index: usize, columns: &[usize]) -> Result<Batches> {
-        let start = |&column: &usize| {
-            Ok((column, self.in_column(column, || self.pieces(index, column))?, Column::nulls(&DType::Null, 0)?))
+    fn open_group(self: &Arc<Self>, index: usize, columns: &[usize]) -> Result<Vec<Pieces>> {
+        let open = |&column: &usize| {
+            let (file, mut pieces) = (self.clone(), self.in_column(column, || self.pieces(index, column))?);
+            let mut next = move || Some(pieces()?).filter(|piece| !piece.is_empty()).ok_or_else(too_few_rows);
+            Ok(Box::new(move || file.in_column(column, &mut next)) as Pieces)
         };
-        let mut readers = columns.iter().map(start).collect::<Result<Vec<_>>>()?;
-        let mut rows = self.groups()[index].num_rows() as usize;
-        let mut next = move |most: usize| {
-            for (column, pieces, held) in readers.iter_mut().filter(|(.., held)| held.is_empty()) {
-                *held = self.in_column(*column, || {
-                    Some(pieces()?).filter(|piece| !piece.is_empty()).ok_or_else(too_few_rows)
-                })?;
-            }
-            let len = readers.iter().fold(most, |len, (.., held)| len.min(held.len()));
-            let columns = readers.iter_mut().map(|(.., held)| {
-                let rest = held.slice(len..held.len());
-                std::mem::replace(held, rest).slice(0..len)
-            });
-            Ok(Batch::new(columns.collect(), len))
-        };
-        Ok(Box::new(std::iter::from_fn(move || {
-            let batch: Result<Batch> = (rows > 0).then(|| next(rows))?;
-            rows -= batch.as_ref().map_or(rows, |batch| batch.len);
-            Some(batch)
-        })))
+        columns.iter().map(open).collect()
     }
+}
+
+/// Cuts the columns' pieces to the same lengths.
+fn in_step(mut rows: usize, columns: Vec<Pieces>) -> Result<Batches> {
+    let none = Column::nulls(&DType::Null, 0)?;
+    let mut readers: Vec<_> = columns.into_iter().map(|pieces| (pieces, none.clone())).collect();
+    let mut next = move |most: usize| {
+        for (pieces, held) in readers.iter_mut().filter(|(_, held)| held.is_empty()) {
+            *held = pieces()?;
+        }
+        let len = readers.iter().fold(most, |len, (_, held)| len.min(held.len()));
+        let columns = readers.iter_mut().map(|(_, held)| {
+            let rest = held.slice(len..held.len());
+            std::mem::replace(held, rest).slice(0..len)
+        });
+        Ok(Batch::new(columns.collect(), len))
+    };
+    Ok(Box::new(std::iter::from_fn(move || {
+        let batch: Result<Batch> = (rows > 0).then(|| next(rows))?;
+        rows -= batch.as_ref().map_or(rows, |batch| batch.len);
+        Some(batch)
+    })))
 }
 
 /// The one column of an Arrow stream.
@@ -185,6 +191,24 @@ impl TypedFile for ParquetFile {
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn Scan>> {
         let wanted = |&index: &usize| request.ranges.iter().all(|range| self.may_match(&self.groups()[index], range));
         let groups: Vec<usize> = (0..self.groups().len()).filter(wanted).collect();
-        Ok(numbered(groups.len(), move |morsel| self.clone().read_group(groups[morsel], &request.columns)))
+        let count = groups.len();
+        let rows: Vec<usize> = groups.iter().map(|&group| self.groups()[group].num_rows() as usize).collect();
+        if count >= FEW_GROUPS || request.columns.is_empty() || rows.iter().all(|&rows| rows <= 2 * RUN_ROWS) {
+            let read = move |at: usize| in_step(rows[at], self.open_group(groups[at], &request.columns)?);
+            return Ok(numbered(count, read));
+        }
+        let runs_of = |(at, rows): (usize, &usize)| (0..rows.div_ceil(RUN_ROWS)).map(move |run| (at, run));
+        let runs: Vec<_> = rows.iter().enumerate().flat_map(runs_of).collect();
+        let shared: Vec<_> = groups.iter().map(|_| OnceLock::new()).collect();
+        Ok(numbered(runs.len(), move |morsel| {
+            let (at, run) = runs[morsel];
+            let open = || self.open_group(groups[at], &request.columns).map(|all| SharedGroup::new(rows[at], all));
+            let (len, columns) = shared[at].get_or_init(open).as_ref().map_err(Error::clone)?.take(run)?;
+            let replay = |pieces: Vec<Column>| {
+                let mut pieces = pieces.into_iter();
+                Box::new(move || pieces.next().ok_or_else(too_few_rows)) as Pieces
+            };
+            in_step(len, columns.into_iter().map(replay).collect())
+        }))
     }
 }
