@@ -104,3 +104,16 @@ test('bytes that are cut short or damaged give an error or rows, and never a cra
     }
   }
 });
+
+test('a long batch is read in runs, and text that is cut inside a character is refused', () => {
+  const values = Array.from({ length: 66_000 }, (_, row) => (row % 11 ? 'abcdefghijklmnop'.slice(row % (row < 65_536 ? 17 : 13)) : null));
+  const numbers = values.map((value, row) => (value === null ? null : row));
+  const long = new arrow.Table({ s: arrow.vectorFromArray(values, new arrow.Utf8()), n: arrow.vectorFromArray(numbers, new arrow.Int32()) });
+  assert.deepEqual(ctx.fromArrow(arrow.tableToIPC(long)).toColumns(), { s: values, n: numbers });
+  for (const [offsets, message] of [[[0, 1, 4], /UTF-8/], [[0, 4, 2], /offsets/], [[0, -2, 4], /offsets/]]) {
+    const whole = Buffer.from(ctx.table({ s: ['é', 'é'] }).toArrow());
+    const bytesOf = (words) => Buffer.from(Int32Array.from(words).buffer);
+    whole.set(bytesOf(offsets), whole.lastIndexOf(bytesOf([0, 2, 4])));
+    assert.throws(() => ctx.fromArrow(whole), { code: 'BAD_INPUT', message });
+  }
+});

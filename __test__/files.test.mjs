@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, lstatSync, readFileSync, readdirSync, statSync, symlinkSync } from 'node:fs';
+import { chmodSync, closeSync, existsSync, lstatSync, openSync, readFileSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { test } from 'node:test';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { Context, col } from 'pilaster';
@@ -72,6 +72,32 @@ test('packed text is written and read, and a cut is an error', () => {
   assert.match(gunzipSync(readFileSync(file('t.ndjson.gz'))).toString(), /^\{"n":0\}\n\{"n":1\}\n/);
   const members = Buffer.concat([gzipSync('n\n1\n'), gzipSync('2\n')]);
   assert.deepEqual(ctx.readCsvSync(file('members.csv', members)).col('n').toArray(), [1, 2]);
+});
+
+test('a small file cannot unpack without bound', () => {
+  const member = gzipSync('1234567\n'.repeat(1 << 19));
+  const limited = new Context({ memoryLimit: 12e6 });
+  const rows = (copies) => {
+    const bytes = Buffer.concat([gzipSync('n\n'), ...Array(copies).fill(member)]);
+    return limited.scanCsv(file('bomb.csv.gz', bytes)).head(3).count();
+  };
+  assert.throws(() => rows(10), { code: 'OUT_OF_MEMORY', message: /over 100 times its size/ });
+  assert.equal(rows(1), 3);
+  assert.throws(() => limited.readCsvSync(Array(5).fill(file('bomb.csv.gz'))), { message: /over 100 times its size/ });
+});
+
+test('an abort ends the wait for a silent pipe', { skip: process.platform === 'win32' }, async () => {
+  execFileSync('mkfifo', [file('silent')]);
+  const writer = openSync(file('silent'), 'r+');
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(), 50);
+  await assert.rejects(ctx.readCsv(file('silent'), { signal: controller.signal }), { name: 'AbortError' });
+  closeSync(writer);
+});
+
+test('a last Ctrl-Z is not part of the text', () => {
+  assert.deepEqual(ctx.parseCSV('a,b\r\n1,2\r\n\x1a').toRows(), [{ a: 1, b: 2 }]);
+  assert.deepEqual(ctx.readJsonSync(file('dos.json', '[{"a":"\\u001a"}]\x1a')).toRows(), [{ a: '\x1a' }]);
 });
 
 test('a byte-order mark or the option gives the encoding', () => {

@@ -29,6 +29,8 @@ test('a header that comes again gets a notice', () => {
     const text = `${mark}name,city\r\nAl,Rome\r\n`.repeat(2);
     assert.deepEqual(noticesOf(parse(text)), ['REPEATED_HEADER@3']);
     assert.deepEqual(noticesOf(parse(text, { header: false })), []);
+    const page = `${mark}"name",city\n${'Al,Rome\n'.repeat(40_000)}`;
+    assert.deepEqual(noticesOf(parse(page.repeat(2))), ['REPEATED_HEADER@40002']);
   }
 });
 

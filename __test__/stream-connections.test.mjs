@@ -102,7 +102,7 @@ test('a sender gets no further ahead than a few pieces and the sockets hold', as
     }
   };
   await send((bytes) => stream.push(bytes));
-  assert.ok(lead <= 13, `${lead} MiB of pushes`);
+  assert.ok(lead <= 48, `${lead} MiB of pushes`);
   const serve = (socket) => send((bytes) => socket.write(bytes) || once(socket, 'drain')).then(() => socket.end());
   await stream.connect(0, await tcpServer(t, serve)).closed;
   assert.ok(lead <= 64, `${lead} MiB on the connection`);

@@ -150,8 +150,11 @@ for (const format of Object.keys(ENCODERS)) {
   });
 }
 
-test('each query sees one moment of a large feed, and a snapshot stays at its own', async () => {
-  const stream = await engine.streamAsync({ columns: { id: 'i32', label: 'category' }, keepRows: 50_000 });
+test('each query sees one moment of a large feed, and a snapshot stays at its own', async (t) => {
+  // The limit makes the pieces small.
+  const limited = new SplitEngine({ workers: 2, engineOptions: { memoryLimit: 20e6 } });
+  t.after(() => limited.close());
+  const stream = await limited.streamAsync({ columns: { id: 'i32', label: 'category' }, keepRows: 50_000 });
   const text = Array.from({ length: 300_000 }, (_, id) => `${id},"label\n${id % 9}"\n`).join('');
   const pushed = stream.push(text).then(() => stream.flushAsync());
   for (let isDone = false; !isDone;) {
@@ -167,6 +170,32 @@ test('each query sees one moment of a large feed, and a snapshot stays at its ow
   await stream.dispose();
   assert.equal(await snapshot.countAsync(), 50_000);
   await assert.rejects(stream.push('1,a\n'), { code: 'DISPOSED' });
+});
+
+test('large batches keep their values, whether their labels repeat, settle or never do', async () => {
+  const [columns, size] = [{ at: 'date', few: 'string', many: 'string', own: 'string', n: 'i32', big: 'i64' }, 4200];
+  const rows = Array.from({ length: 5 * size }, (_, row) => ({
+    at: START + row + (row === 9000 ? 0.5 : 0),
+    few: `f${row % 5}`,
+    many: `m${row === 20_999 ? 'late' : row % 9000}`,
+    own: `a label of its own, ${row}`,
+    n: row % 9 ? [row, -(2 ** 31), 2 ** 31 - 1, -row][row === 7 ? 1 : row === 8 ? 2 : 3 * (row % 2)] : null,
+    big: row % 7 ? -row * 1e11 : null,
+  }));
+  const writer = new VectroWriter(Object.entries(columns).map(([name, type]) => [name, type === 'string' ? 'category' : 'number']));
+  const batches = [0, 1, 2, 3, 4].map((batch) => rows.slice(batch * size, (batch + 1) * size));
+  const feeds = {
+    vectro: Buffer.concat([writer.schema(), ...batches.map((batch) => writer.batch(batch))]),
+    arrow: Buffer.concat(batches.map((batch) => ctx.tableFromRows(batch).toArrow())),
+    csv: rows.map((row) => `${csvLine(Object.values(row))}\n`).join(''),
+  };
+  for (const [format, bytes] of Object.entries(feeds)) {
+    const stream = await engine.streamAsync({ columns, format, keepMs: 20_000 });
+    await stream.push(bytes);
+    assert.deepEqual((await stream.flushAsync()).errors, []);
+    assert.deepEqual(await stream.toRowsAsync(), dated(rows.slice(-20_001)), format);
+    await stream.dispose();
+  }
 });
 
 test('dropped rows and their labels are freed', async (t) => {

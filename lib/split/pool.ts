@@ -25,6 +25,8 @@ export class Pool {
   readonly workers: SplitWorker[] = [];
   readonly failed: (Error | undefined)[] = [];
   readonly ready: Promise<void>;
+  /** That of each worker. */
+  readonly memoryLimit: number;
   /** Whether the workers can redeem this process's tokens. It is known once they are ready. */
   isInProcess = false;
   readonly #everyone: number[];
@@ -38,9 +40,10 @@ export class Pool {
   constructor(
     readonly size: number,
     spawn: (index: number) => SplitWorker,
-    engineOptions: object,
+    engineOptions: { memoryLimit?: number | undefined },
     readonly local: Engine,
   ) {
+    this.memoryLimit = engineOptions.memoryLimit ?? Infinity;
     this.#everyone = Array.from({ length: size }, (_, worker) => worker);
     for (const worker of this.#everyone) this.workers.push(this.#start(worker, spawn));
     this.ready = this.all<number>('start', () => engineOptions).then((keys) => {

@@ -93,6 +93,10 @@ export class SplitTable<R extends object = Row> extends AsyncTable<R> {
 
   /** Joins with a Table of any Context, which each query sends to every worker. */
   join<Other extends object>(other: Table<Other>, options: JoinOptions): SplitTable {
+    if ((other as unknown) instanceof SplitTable) {
+      const remedy = 'make the smaller one a Table, as with engine.local.fromArrow(await other.toArrowAsync())';
+      throw new TypeError(`two split tables cannot be joined, since their rows are on different workers; ${remedy}`);
+    }
     if (!(other instanceof Table)) throw misuse('the other table', 'a Table', other);
     const step = joinStep(options);
     if (options.how === 'right' || options.how === 'full') {

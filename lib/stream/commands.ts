@@ -87,7 +87,7 @@ async function receive(
   let parcel: Parcel | undefined;
   try {
     const { chunks, bytes, end } = await connection.take();
-    const piece = await cut(worker.engine, feed, chunks, end === 'ended', addon().processKey());
+    const piece = await cut(worker.engine, feed, { buffers: chunks }, end === 'ended', addon().processKey());
     const { rejects, fields } = piece;
     parcel = piece.parcel;
     if (end instanceof Error) rejects.problems.push({ code: 'CONNECTION', message: end.message });

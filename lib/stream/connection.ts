@@ -1,8 +1,10 @@
 // A worker's TCP or WebSocket connection. It stops reading while its bytes are not taken.
 
 import { type Socket, tcpSocket, upgradeRequest } from '../platform.js';
-import { type Address, PIECE_BYTES } from './protocol.js';
+import type { Address } from './protocol.js';
 import { Handshake, WebSocketReader } from './websocket.js';
+
+const HELD_BYTES = 1 << 20;
 
 /** The sender has `ended` its feed, or this side has `closed` it, or it has broken. */
 type End = 'ended' | 'closed' | Error;
@@ -64,7 +66,7 @@ export class Connection {
     if (this.#end || chunk.length === 0) return;
     this.#chunks.push(chunk);
     this.#bytes += chunk.length;
-    if (this.#bytes >= PIECE_BYTES || this.#chunks.length >= 1 << 14) this.#socket?.pause();
+    if (this.#bytes >= HELD_BYTES || this.#chunks.length >= 1 << 14) this.#socket?.pause();
     this.#wake?.();
   }
 

@@ -4,20 +4,28 @@ import { misuse } from '../arguments.js';
 import { bytesOf } from '../contents.js';
 import { addon, encodeText, type Handle, nextTurn } from '../platform.js';
 import { discard } from '../split/pool.js';
+import { Outbox } from '../values/outbox.js';
 import type { Ledger } from './ledger.js';
-import { type Arrival, cut, type Decoded, PIECE_BYTES, step } from './protocol.js';
+import { type Arrival, type Bytes, cut, type Decoded, step } from './protocol.js';
 
 /** Pieces on their way, for each worker. */
-const DEPTH = 6;
-/** Smaller chunks are copied together, so that many make one piece. */
-const SMALL_BYTES = 64 << 10;
+const DEPTH = 2;
+/** Every piece costs several messages, so while the workers are busy, chunks are put together up to this size. */
+const PIECE_BYTES = 8 << 20;
+/** The most of a worker's `memoryLimit` that one piece takes. */
+const PIECE_SHARE = 1 / 32;
+/** A lone chunk under this size is unlikely to be followed by a whole piece. */
+const SMALL_BYTES = 16 << 10;
 
 export class Inlet {
   readonly #ledger: Ledger;
   readonly #feed: Handle;
   readonly #isText: boolean;
-  #gathered: Uint8Array | undefined;
+  readonly #pieceBytes: number;
+  #gathered: Outbox | undefined;
   #gatheredBytes = 0;
+  /** Pieces that are not published yet. */
+  #unfinished = 0;
   /** The first half of a surrogate pair that ended the last text. */
   #half = '';
   #turn = 0;
@@ -31,20 +39,37 @@ export class Inlet {
     this.#ledger = ledger;
     this.#feed = feed;
     this.#isText = isText;
+    const share = Math.floor(ledger.shards.pool.memoryLimit * PIECE_SHARE);
+    this.#pieceBytes = Math.min(Math.max(share, SMALL_BYTES), PIECE_BYTES);
   }
 
   push(chunk: unknown): Promise<void> {
-    const bytes = this.#bytesOf(chunk);
-    if (bytes.length >= SMALL_BYTES) {
+    const [bytes, size] = [this.#bytesOf(chunk), this.#pieceBytes];
+    if (bytes.length >= size) {
       this.#sendGathered();
-      for (let at = 0; at < bytes.length; at += PIECE_BYTES) this.#send(bytes.subarray(at, at + PIECE_BYTES), false);
-    } else if (bytes.length > 0) {
-      if (this.#gatheredBytes + bytes.length > PIECE_BYTES) this.#sendGathered();
-      if (this.#gatheredBytes === 0) void nextTurn().then(() => this.#sendGathered());
-      (this.#gathered ??= new Uint8Array(PIECE_BYTES)).set(bytes, this.#gatheredBytes);
-      this.#gatheredBytes += bytes.length;
+      for (let at = 0; at < bytes.length; at += size) this.#sendBytes(bytes.subarray(at, at + size), false);
+    } else {
+      const room = size - this.#gatheredBytes;
+      this.#gather(bytes.subarray(0, room));
+      if (bytes.length > room) this.#gather(bytes.subarray(room));
     }
     return this.#sent;
+  }
+
+  #gather(bytes: Uint8Array): void {
+    if (bytes.length === 0) return;
+    if (!this.#gathered) {
+      (this.#gathered = new Outbox(this.#ledger.shards.pool.local)).open();
+      void nextTurn().then(() => this.#sendIfIdle());
+    }
+    try {
+      this.#gathered.append(0, bytes, bytes.length < SMALL_BYTES ? 0 : this.#pieceBytes);
+    } catch (error) {
+      // What follows a lost chunk would be joined to the wrong record.
+      return this.#enqueue(() => Promise.reject(error));
+    }
+    this.#gatheredBytes += bytes.length;
+    if (this.#gatheredBytes === this.#pieceBytes) this.#sendGathered();
   }
 
   #bytesOf(chunk: unknown): Uint8Array {
@@ -58,7 +83,7 @@ export class Inlet {
   /** Takes a last line that has no line break. What is pushed afterwards starts with its own header or schema. */
   end(): void {
     this.#sendGathered();
-    this.#send(encodeText(this.#half), true);
+    this.#sendBytes(encodeText(this.#half), true);
     this.#half = '';
   }
 
@@ -78,11 +103,23 @@ export class Inlet {
 
   dispose(): void {
     addon().release(this.#feed.id);
+    this.#gathered?.close();
+  }
+
+  #sendIfIdle(): void {
+    if (this.#unfinished < this.#ledger.shards.pool.size) this.#sendGathered();
   }
 
   #sendGathered(): void {
-    if (this.#gatheredBytes > 0) this.#send(this.#gathered!.slice(0, this.#gatheredBytes), false);
-    this.#gatheredBytes = 0;
+    const [outbox, length] = [this.#gathered, this.#gatheredBytes];
+    if (!outbox) return;
+    [this.#gathered, this.#gatheredBytes] = [undefined, 0];
+    const { buffers, handle: staged } = outbox.contents;
+    this.#send({ buffers, staged }, length, false);
+  }
+
+  #sendBytes(bytes: Uint8Array, last: boolean): void {
+    this.#send({ buffers: [bytes] }, bytes.length, last);
   }
 
   #enqueue(work: () => Promise<void>): void {
@@ -91,30 +128,36 @@ export class Inlet {
     this.#sent.catch(() => {});
   }
 
-  #send(bytes: Uint8Array, last: boolean): void {
+  #send(bytes: Bytes, length: number, last: boolean): void {
+    this.#unfinished++;
     this.#enqueue(async () => {
       const { shards } = this.#ledger;
       if (this.#underway.length >= DEPTH * shards.pool.size) await this.#underway.shift();
       shards.check();
       const worker = this.#turn++ % shards.pool.size;
       const admitted = Promise.all([this.#deliver(worker, bytes, last), this.#admitted]).then(([arrival]) => ({
-        published: this.#ledger.admit(worker, arrival, 'push'),
+        published: this.#ledger.admit(worker, { ...arrival, bytes: length }, 'push'),
       }));
-      const published = admitted.then((outcome) => outcome.published);
+      const published = admitted.then(async (outcome) => {
+        await outcome.published;
+        this.#unfinished--;
+        this.#sendIfIdle();
+      });
       published.catch(() => {});
       this.#admitted = admitted;
       this.#underway.push(published);
     });
   }
 
-  async #deliver(worker: number, bytes: Uint8Array, last: boolean): Promise<Arrival> {
+  async #deliver(worker: number, bytes: Bytes, last: boolean): Promise<Omit<Arrival, 'bytes'>> {
     const { pool, id: stream } = this.#ledger.shards;
-    const { length } = bytes;
     const receiver = pool.isInProcess ? addon().processKey() : 0;
-    const { parcel, fields, rejects } = await cut(pool.local, this.#feed, [bytes], last, receiver);
+    const cutting = cut(pool.local, this.#feed, bytes, last, receiver);
+    if (bytes.staged) addon().release(bytes.staged.id);
+    const { parcel, fields, rejects } = await cutting;
     try {
       const decoded = parcel && (await pool.call<Decoded>(worker, 'decode', { stream, parcel, fields }));
-      return { bytes: length, rejects, decoded };
+      return { rejects, decoded };
     } finally {
       discard([parcel]);
     }

@@ -5,9 +5,6 @@ import { addon, type Handle, type Reply } from '../platform.js';
 import type { Parcel } from '../split/protocol.js';
 import { Message, type QueryNode } from '../wire.js';
 
-/** Bytes are cut and decoded about this many at a time. */
-export const PIECE_BYTES = 1 << 20;
-
 export interface Timing {
   column: string;
   span: number;
@@ -77,24 +74,30 @@ export type Watched = Parcel & { runs: [firstRow: number, Times][] };
 
 export type Address = { host: string; port: number } | { url: string };
 
+/** A request's buffers, and what an Outbox has staged of them. */
+export interface Bytes {
+  buffers?: Uint8Array[] | undefined;
+  staged?: Handle | undefined;
+}
+
 /** Unlike `Engine.run`, it never sends a request again, which would take a feed's bytes out of order. */
 export async function step(
   engine: Engine,
   live: string | object,
-  { handle, query, buffers = [] }: { handle?: Handle; query?: QueryNode; buffers?: Uint8Array[] } = {},
+  { handle, query, buffers = [], staged }: { handle?: Handle; query?: QueryNode } & Bytes = {},
 ): Promise<Reply> {
   const { json, handles } = new Message({ action: { live }, handle, query });
-  return checked(await addon().call(engine.live(), json, handles, buffers, 0));
+  return checked(await addon().call(engine.live(), json, staged ? [staged.id, ...handles] : handles, buffers, 0));
 }
 
 export async function cut(
   engine: Engine,
   feed: Handle,
-  buffers: Uint8Array[],
+  input: Bytes,
   last: boolean,
   receiver: number,
 ): Promise<Piece> {
-  const { text, bytes } = await step(engine, { cut: { last, receiver } }, { handle: feed, buffers });
+  const { text, bytes } = await step(engine, { cut: { last, receiver } }, { handle: feed, ...input });
   const { token, fields, rejects } = JSON.parse(text!) as Piece & { token: string | null };
   const parcel = bytes ? { bytes: new Uint8Array(bytes) } : token === null ? undefined : { token: Number(token) };
   return { parcel, fields, rejects };

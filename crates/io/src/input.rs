@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pilaster_data::memory::check_cancelled;
-use pilaster_data::{Buf, Buffer, Error, Result, bail, error};
+use pilaster_data::{Buf, Buffer, Code, Error, Result, bail, error};
+
+use crate::spool::Spool;
 
 pub(crate) const STANDARD_INPUT: &str = "/dev/stdin";
 /// The size of one read or write while bytes are copied from a stream.
@@ -36,6 +38,10 @@ impl Input {
         Input::new(name, bytes.len() as u64, Store::Memory(bytes))
     }
 
+    pub(crate) fn from_file(name: &str, file: File, len: u64) -> Input {
+        Input::new(name, len, Store::File(file))
+    }
+
     fn new(name: &str, len: u64, store: Store) -> Input {
         Input { name: name.into(), store: Arc::new(store), start: 0, len }
     }
@@ -47,20 +53,32 @@ impl Input {
             return Input::standard_input();
         }
         let failed = |cause| read_error(name, cause);
-        let file = File::open(path).map_err(failed)?;
-        let metadata = file.metadata().map_err(failed)?;
-        // Files that the kernel makes up on each read claim to be empty.
+        // Opening a pipe waits for its writer. Files that the kernel makes up on each read claim to be empty.
+        let metadata = path.metadata().map_err(failed)?;
         if !metadata.is_file() || metadata.len() == 0 {
-            return Spool::drain(name, file, failed);
+            let path = path.to_owned();
+            return Spool::of_pipe(name, move || File::open(path));
         }
-        Ok(Input::new(name, metadata.len(), if keep_open { Store::File(file) } else { Store::Closed(path.into()) }))
+        let file = File::open(path).map_err(failed)?;
+        let len = file.metadata().map_err(failed)?.len();
+        Ok(Input::new(name, len, if keep_open { Store::File(file) } else { Store::Closed(path.into()) }))
     }
 
     /// It can be read only once, so every query shares the first one's copy.
     fn standard_input() -> Result<Input> {
         const NAME: &str = "standard input";
         static COPY: Mutex<Option<Result<Input>>> = Mutex::new(None);
-        COPY.lock().get_or_insert_with(|| Spool::drain(NAME, io::stdin(), |cause| read_error(NAME, cause))).clone()
+        let mut copy = loop {
+            match COPY.try_lock_for(std::time::Duration::from_millis(20)) {
+                Some(copy) => break copy,
+                None => check_cancelled()?,
+            }
+        };
+        let outcome = copy.get_or_insert_with(|| Spool::of_pipe(NAME, || Ok(io::stdin()))).clone();
+        if outcome.as_ref().is_err_and(|error| error.code() == Code::Cancelled) {
+            *copy = Some(Err(error!(Io, "cannot read {NAME}: an aborted query has taken part of it")));
+        }
+        outcome
     }
 
     /// What messages call it.
@@ -80,6 +98,14 @@ impl Input {
     pub fn skip(&self, bytes: u64) -> Input {
         let bytes = bytes.min(self.len);
         Input { start: self.start + bytes, len: self.len - bytes, ..self.clone() }
+    }
+
+    /// Exactly these bytes.
+    pub fn part(&self, range: Range<u64>) -> Result<Input> {
+        if range.start > range.end || range.end > self.len {
+            bail!(BadInput, "it is cut short, damaged or in another format");
+        }
+        Ok(Input { start: self.start + range.start, len: range.end - range.start, ..self.clone() })
     }
 
     /// Fills `target` from `offset` on, or as much of it as the input has left. Returns the number of bytes.
@@ -102,13 +128,19 @@ impl Input {
 
     /// A copy of exactly these bytes, aligned for any value.
     pub fn read(&self, range: Range<u64>) -> Result<Buffer> {
-        if range.start > range.end || range.end > self.len {
-            bail!(BadInput, "it is cut short, damaged or in another format");
-        }
-        let len = (range.end - range.start) as usize;
+        let len = self.part(range.clone())?.len as usize;
         let mut words = Buf::<u128>::for_overwrite(len.div_ceil(16))?;
         self.read_at(range.start, &mut bytemuck::cast_slice_mut(&mut words)[..len])?;
         Ok(Buffer::from_words(words, len))
+    }
+
+    /// As [`Input::read`], but bytes that are in memory are neither copied nor aligned, and hold on to all of it.
+    pub fn borrow(&self, range: Range<u64>) -> Result<Buffer> {
+        let Input { start, len, .. } = self.part(range.clone())?;
+        match &*self.store {
+            Store::Memory(bytes) => Ok(bytes.slice(start as usize..(start + len) as usize)),
+            _ => self.read(range),
+        }
     }
 
     /// The bytes in order.
@@ -146,54 +178,4 @@ fn read_exact_at(file: &File, target: &mut [u8], offset: u64) -> io::Result<()> 
 
 pub(crate) fn read_error(name: &str, cause: io::Error) -> Error {
     error!(Io, "cannot read {name}: {cause}")
-}
-
-/// Collects a stream so that it can be read by offset: in memory while it is small, then in an unnamed temporary file.
-#[derive(Default)]
-pub struct Spool {
-    pending: Buf<u8>,
-    file: Option<File>,
-    len: u64,
-}
-
-impl Spool {
-    pub(crate) fn drain(name: &str, mut stream: impl Read, failed: impl Fn(io::Error) -> Error) -> Result<Input> {
-        let (mut spool, mut block) = (Spool::default(), vec![0; COPY_BYTES]);
-        loop {
-            match stream.read(&mut block) {
-                Ok(0) => return spool.finish(name),
-                Ok(len) => spool.write(&block[..len])?,
-                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-                Err(cause) => return Err(failed(cause)),
-            }
-        }
-    }
-
-    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        check_cancelled()?;
-        self.len += bytes.len() as u64;
-        self.pending.extend_from_slice(bytes)?;
-        if self.pending.len() > COPY_BYTES { self.spill() } else { Ok(()) }
-    }
-
-    fn spill(&mut self) -> Result<()> {
-        let failed = |cause| {
-            let folder = std::env::temp_dir();
-            error!(Io, "cannot write a temporary file in {}: {cause}; TMPDIR names another folder", folder.display())
-        };
-        let file = match &mut self.file {
-            Some(file) => file,
-            None => self.file.insert(tempfile::tempfile().map_err(failed)?),
-        };
-        io::Write::write_all(file, &self.pending).map_err(failed)?;
-        self.pending.clear();
-        Ok(())
-    }
-
-    pub fn finish(mut self, name: &str) -> Result<Input> {
-        if self.file.is_some() {
-            self.spill()?;
-        }
-        Ok(Input::new(name, self.len, self.file.map_or_else(|| Store::Memory(self.pending.into()), Store::File)))
-    }
 }

@@ -20,6 +20,7 @@ mod parquet;
 mod partition;
 mod range;
 pub mod reader;
+mod spool;
 pub mod text;
 mod typed;
 mod unify;
@@ -27,6 +28,7 @@ mod unify;
 use std::path::Path;
 use std::sync::Arc;
 
+use pilaster_data::memory::Reservation;
 use pilaster_data::source::{Source, Writer};
 use pilaster_data::{Buffer, Result, Schema};
 use serde_json::Value;
@@ -68,7 +70,9 @@ pub fn open(format: Format, location: Location, options: &Value, access: Access)
         Location::Paths(paths) => listing::open_all(format, &paths, access)?,
         Location::Bytes(bytes) => vec![Input::from_bytes("the input", bytes)],
     };
-    let inputs = inputs.iter().map(Input::unpacked).collect::<Result<Vec<_>>>()?;
+    let mut excess = Reservation::default();
+    let inputs = inputs.iter().map(|input| input.unpacked(&mut excess)).collect::<Result<Vec<_>>>()?;
+    drop(excess);
     let reader = format.reader(inputs.clone(), options)?;
     Ok(Arc::new(files::Files::new(format, inputs.into(), file_options, reader)?))
 }

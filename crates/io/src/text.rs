@@ -1,12 +1,23 @@
 //! From a file's bytes to UTF-8 text: unpacking and decoding.
 
+use std::io::Read;
+
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
+use pilaster_data::memory::{Reservation, check_cancelled};
 use pilaster_data::{Result, bail, error};
 
-use crate::input::{COPY_BYTES, Input, Spool};
+use crate::input::{COPY_BYTES, Input};
+use crate::spool::Spool;
 
 /// The longest record of a text file.
 pub const MAX_RECORD_BYTES: usize = 64 << 20;
+
+/// A file may unpack to this many times its size, which real data seldom nears.
+const PLAUSIBLE_GROWTH: u64 = 100;
+/// The most that the files of one read may unpack to beyond that.
+const MAX_EXCESS_BYTES: usize = 1 << 30;
+/// Ctrl-Z, with which some DOS programs end a file.
+const END_MARK: u8 = 0x1a;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Packing {
@@ -26,8 +37,9 @@ impl Packing {
 }
 
 impl Input {
-    /// Unpacks gzip or zstd, known by the file's name or first bytes.
-    pub(crate) fn unpacked(&self) -> Result<Input> {
+    /// Unpacks gzip or zstd, known by the file's name or first bytes. Implausible growth is charged to `excess` as if it
+    /// were memory, so that a small file cannot fill the disk.
+    pub(crate) fn unpacked(&self, excess: &mut Reservation) -> Result<Input> {
         let (name, mut magic) = (self.name(), [0; 4]);
         self.read_at(0, &mut magic)?;
         let packing = match magic {
@@ -36,16 +48,35 @@ impl Input {
             _ => Packing::split_name(name).0,
         };
         let damaged = |cause| error!(BadInput, "cannot unpack {name}, which is cut short or damaged: {cause}");
-        match packing {
-            None => Ok(self.clone()),
-            Some(_) if self.is_empty() => Err(damaged(std::io::ErrorKind::UnexpectedEof.into())),
-            Some(Packing::Gzip) => Spool::drain(name, flate2::read::MultiGzDecoder::new(self.stream()), damaged),
-            Some(Packing::Zstd) => Spool::drain(name, zstd::Decoder::new(self.stream()).map_err(damaged)?, damaged),
+        let mut stream: Box<dyn Read> = match packing {
+            None => return Ok(self.clone()),
+            Some(_) if self.is_empty() => return Err(damaged(std::io::ErrorKind::UnexpectedEof.into())),
+            Some(Packing::Gzip) => Box::new(flate2::read::MultiGzDecoder::new(self.stream())),
+            Some(Packing::Zstd) => Box::new(zstd::Decoder::new(self.stream()).map_err(damaged)?),
+        };
+        let (mut spool, mut block) = (Spool::default(), vec![0; COPY_BYTES]);
+        let mut allowed = self.len().saturating_mul(PLAUSIBLE_GROWTH);
+        let grown =
+            || format!("{name} unpacks to over {PLAUSIBLE_GROWTH} times its size; if it is sound, unpack it first");
+        loop {
+            let read = stream.read(&mut block);
+            check_cancelled()?;
+            let len = read.map_err(damaged)?;
+            if len == 0 {
+                return spool.finish(name);
+            }
+            let over = (len as u64).saturating_sub(allowed) as usize;
+            allowed -= (len - over) as u64;
+            if excess.bytes() + over > MAX_EXCESS_BYTES {
+                bail!(Limit, "{}", grown());
+            }
+            excess.grow(over).map_err(|error| error.context(grown()))?;
+            spool.write(&block[..len])?;
         }
     }
 
-    /// The text as UTF-8 without a byte-order mark, which overrides `encoding`. Input that claims to be UTF-8 already is
-    /// passed on unchecked, for the reader to check as it goes.
+    /// The text as UTF-8 without an end mark or a byte-order mark, which overrides `encoding`. Input that claims to be
+    /// UTF-8 already is passed on unchecked, for the reader to check as it goes.
     pub fn decoded(&self, encoding: Option<&str>) -> Result<Input> {
         let named = encoding.map_or(Ok(UTF_8), |label| {
             Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
@@ -56,7 +87,9 @@ impl Input {
         let len = self.read_at(0, &mut first)?;
         let (encoding, mark) = Encoding::for_bom(&first[..len]).unwrap_or((named, 0));
         let text = self.skip(mark as u64);
-        if encoding == UTF_8 { Ok(text) } else { text.transcoded(encoding) }
+        let (text, mut last) = (if encoding == UTF_8 { text } else { text.transcoded(encoding)? }, [0]);
+        text.read_at(text.len().saturating_sub(1), &mut last)?;
+        text.part(0..text.len() - u64::from(last == [END_MARK]))
     }
 
     fn transcoded(&self, encoding: &'static Encoding) -> Result<Input> {
@@ -87,11 +120,25 @@ impl Input {
 
     /// The number of the line that holds byte `offset`, from 1. It reads all that comes before.
     pub fn line_at(&self, offset: u64) -> Result<u64> {
-        let (mut block, mut line) = (vec![0; COPY_BYTES], 1);
-        for start in (0..offset).step_by(COPY_BYTES) {
-            let len = self.read_at(start, &mut block[..(offset - start).min(COPY_BYTES as u64) as usize])?;
-            line += memchr::memchr_iter(b'\n', &block[..len]).count() as u64;
-        }
-        Ok(line)
+        Ok(self.lines_at(&[offset])?[0])
+    }
+
+    /// The line numbers of ascending offsets, in one pass. LF, CRLF and CR each end a line.
+    pub fn lines_at(&self, offsets: &[u64]) -> Result<Vec<u64>> {
+        let mut block = vec![0; offsets.last().map_or(0, |&last| last.min(COPY_BYTES as u64) as usize)];
+        let (mut at, mut line, mut previous) = (0, 1, 0);
+        let mut line_of = |offset: u64| {
+            while at < offset.min(self.len()) {
+                let len = self.read_at(at, &mut block[..(offset - at).min(COPY_BYTES as u64) as usize])?;
+                let starts_break =
+                    |before: u8, byte: u8| u32::from((byte == b'\r') | (byte == b'\n') & (before != b'\r'));
+                let later: u32 =
+                    block.iter().zip(&block[1..len]).map(|(&before, &byte)| starts_break(before, byte)).sum();
+                line += u64::from(starts_break(previous, block[0]) + later);
+                (at, previous) = (at + len as u64, block[len - 1]);
+            }
+            Ok(line)
+        };
+        offsets.iter().map(|&offset| line_of(offset)).collect()
     }
 }

@@ -232,7 +232,12 @@ fn rebased(column: &Column, base: u32) -> Result<Buffer> {
 /// Views with a heap of their own, which holds their bytes and nothing else.
 pub fn copied_out(column: &Column) -> Result<Column> {
     let text = column.text();
-    let mut remaining = long_bytes(text.views);
+    let mut remaining = if text.buffers.is_empty() { 0 } else { long_bytes(text.views) };
+    if remaining == 0 && column.slots().allocated_bytes() <= 2 * column.slots().len() {
+        let (dtype, views) = (column.dtype().clone(), column.slots().clone());
+        let inline = Column::from_parts(dtype, size_of::<View>(), views, Heap::Text(Arc::default()));
+        return Ok(inline.with_validity(column.validity().cloned()));
+    }
     let mut buffers: Vec<Buf<u8>> = Vec::new();
     let mut views = Buf::copied(text.views)?;
     for view in views.iter_mut().filter(|view| !view.is_inline()) {

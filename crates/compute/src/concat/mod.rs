@@ -15,6 +15,7 @@ use pilaster_data::{Batch, Buffer, Column, DType, Result, Table};
 use crate::select::decode;
 pub use compact::compact;
 use heap::{HeapMerger, HeapStager};
+pub use heap::{copied_out, is_transient};
 use target::Target;
 
 /// The columns one after another. There is at least one, and all have the same type.
@@ -29,7 +30,7 @@ pub fn concat_ranges(pieces: &[(&Column, Range<usize>)]) -> Result<Column> {
     let rows: usize = pieces.iter().map(|(_, rows)| rows.len()).sum();
     Table::check_size(rows, 1)?;
     let alike = |column: &Column| column.heap().is_same(first.heap()) && column.width() == first.width();
-    if pieces.iter().all(|(column, _)| alike(column)) && !heap::is_transient(first) {
+    if pieces.iter().all(|(column, _)| alike(column)) && !is_transient(first) {
         return concat_alike(pieces, rows);
     }
     let builder = TableBuilder::new([first.dtype().clone()]);

@@ -45,7 +45,7 @@ impl Definition {
     }
 }
 
-/// Most steps act on the first input. They stay on the engine thread, which takes them in order.
+/// Most steps act on the first input that is not staged bytes. They stay on the engine thread, which takes them in order.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Step {
@@ -97,7 +97,7 @@ pub(crate) async fn perform(
     let reply =
         |resource, text: serde_json::Value| Reply { resource, text: Some(text.to_string()), ..Reply::default() };
     let query = || Query::parse(run, steps, inputs.clone(), None);
-    Ok(match (step, inputs.first()) {
+    Ok(match (step, inputs.iter().find(|input| !matches!(input, Resource::Staging(_)))) {
         (Step::Template(definition), _) => held(Store::new(definition)?.table()?)?,
         (Step::OpenFeed(definition), _) => {
             let feed = Feed::new(definition.format, definition.schema()?, definition.header);

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use pilaster_compute::concat::{TableBuilder, compact};
+use pilaster_compute::concat::{TableBuilder, compact, concat_batches, copied_out, is_transient};
+use pilaster_compute::labels::Interner;
 use pilaster_compute::select::{set_rows, take_batch};
-use pilaster_data::{Batch, Buf, Column, DType, Result, Schema, Table, bail};
+use pilaster_data::{Batch, Buf, Buffer, Column, DType, Result, Schema, Table, bail};
 use pilaster_io::feed::{self, FeedFormat, Fields, Rejects};
 use serde::{Deserialize, Serialize};
 
@@ -22,8 +23,8 @@ pub struct Store {
     /// With the place of its column.
     timing: Option<(Timing, usize)>,
     pieces: u64,
-    /// Pieces without their row numbers, each with its earliest time.
-    waiting: HashMap<u64, (Batch, f64)>,
+    /// Pieces without their row numbers, each batch with its earliest time.
+    waiting: HashMap<u64, Vec<(Batch, f64)>>,
     segments: Vec<Batch>,
     /// For each segment, a time that none of its rows precedes.
     earliest: Vec<f64>,
@@ -69,6 +70,32 @@ fn least(times: impl Iterator<Item = f64>) -> f64 {
     times.fold(f64::INFINITY, |least, time| if time < least { time } else { least })
 }
 
+/// A segment has its own labels, so coding pays only for text that repeats within a few thousand rows.
+fn hardly_repeats(column: &Column) -> Result<bool> {
+    const SAMPLE: usize = 512;
+    if !is_transient(column) || column.len() < SAMPLE {
+        return Ok(false);
+    }
+    let mut labels = Interner::default();
+    labels.intern(column.slice(0..SAMPLE).text())?;
+    Ok(labels.len() > SAMPLE * 15 / 16)
+}
+
+/// Text that no longer points into a reader's input, and so is not coded either.
+fn uncoded(column: &Column) -> Result<Column> {
+    if is_transient(column) { copied_out(column) } else { Ok(column.clone()) }
+}
+
+/// The batches of a binary format, in the sender's encoding unless they are so small that they are joined.
+fn as_sent(piece: &Table) -> Result<Vec<Batch>> {
+    let is_small = |batch: &Batch| batch.len < FULL_SEGMENT / 4;
+    let join = |run: &[Batch]| match run {
+        [batch] => Ok(Batch::new(batch.columns.iter().map(uncoded).collect::<Result<_>>()?, batch.len)),
+        _ => concat_batches(&run.iter().map(compacted).collect::<Result<Vec<_>>>()?),
+    };
+    piece.segments().chunk_by(|before, after| is_small(before) && is_small(after)).map(join).collect()
+}
+
 impl Store {
     pub(super) fn new(definition: Definition) -> Result<Store> {
         let schema = definition.schema()?;
@@ -88,38 +115,48 @@ impl Store {
 
     pub(super) fn decode(&mut self, piece: &Table, fields: Option<&Fields>) -> Result<Decoded> {
         let mut rejects = Rejects::default();
-        let mut rows = self.rows_of(piece, fields, &mut rejects)?;
-        let (mut times, mut earliest) = (None, f64::INFINITY);
-        if let Some((timing, place)) = &self.timing {
-            let (millis, all) = (millis(&rows.columns[*place])?, rows.len);
-            if millis.iter().fold(false, |any, time| any | !time.is_finite()) {
-                rows = rows_where(&rows, &millis, f64::is_finite)?;
+        let batches = match fields {
+            Some(fields) => vec![self.parse(piece.segments()[0].columns[0].slots(), fields, &mut rejects)?],
+            None => as_sent(piece)?,
+        };
+        let (mut waiting, mut all_millis) = (Vec::new(), Buf::default());
+        for mut rows in batches {
+            let mut earliest = f64::INFINITY;
+            if let Some((_, place)) = &self.timing {
+                let (millis, all) = (millis(&rows.columns[*place])?, rows.len);
+                if millis.iter().fold(false, |any, time| any | !time.is_finite()) {
+                    rows = rows_where(&rows, &millis, f64::is_finite)?;
+                }
+                let cause = || format!("a row has no time in \"{}\", which keepMs needs", self.schema[*place].name);
+                (rows.len..all).for_each(|_| rejects.add(cause));
+                earliest = least(millis.iter().copied());
+                all_millis.extend_from_slice(&millis)?;
             }
-            let cause = || format!("a row has no time in \"{}\", which keepMs needs", self.schema[*place].name);
-            (rows.len..all).for_each(|_| rejects.add(cause));
-            (times, earliest) = (timing.times(&millis), least(millis.iter().copied()));
+            let rows = compacted(&rows)?;
+            rows.keep()?;
+            waiting.extend((rows.len > 0).then_some((rows, earliest)));
         }
-        let rows = compacted(&rows)?;
-        rows.keep()?;
         self.pieces += 1;
-        let decoded = Decoded { piece: self.pieces, rows: rows.len, times, rejects };
-        if rows.len > 0 {
-            self.waiting.insert(self.pieces, (rows, earliest));
+        let rows = waiting.iter().map(|(rows, _)| rows.len).sum();
+        if rows > 0 {
+            self.waiting.insert(self.pieces, waiting);
         }
-        Ok(decoded)
+        let times = self.timing.as_ref().and_then(|(timing, _)| timing.times(&all_millis));
+        Ok(Decoded { piece: self.pieces, rows, times, rejects })
     }
 
-    fn rows_of(&self, piece: &Table, fields: Option<&Fields>, rejects: &mut Rejects) -> Result<Batch> {
+    fn parse(&self, text: &Buffer, fields: &Fields, rejects: &mut Rejects) -> Result<Batch> {
         let builder = TableBuilder::new(self.schema.iter().map(|field| field.dtype.clone()));
-        let (mut stager, mut staged) = (builder.stager(), Vec::new());
-        let mut take = |batch: Batch| builder.stage(&mut stager, &batch).map(|batch| staged.push(batch));
-        match fields {
-            Some(fields) => {
-                let text = piece.segments()[0].columns[0].slots().clone();
-                feed::decode(self.format, &self.schema, (text, fields), rejects, &mut take)?;
+        let (mut stager, mut staged, mut stays_plain) = (builder.stager(), Vec::new(), Vec::new());
+        feed::decode(self.format, &self.schema, (text.clone(), fields), rejects, &mut |mut batch| {
+            if stays_plain.is_empty() {
+                stays_plain = batch.columns.iter().map(hardly_repeats).collect::<Result<_>>()?;
             }
-            None => piece.segments().iter().try_for_each(|batch| take(compacted(batch)?))?,
-        }
+            for (column, _) in batch.columns.iter_mut().zip(&stays_plain).filter(|(_, is_plain)| **is_plain) {
+                *column = uncoded(column)?;
+            }
+            builder.stage(&mut stager, &batch).map(|batch| staged.push(batch))
+        })?;
         let rows = staged.iter().map(|batch| batch.rows()).sum();
         builder.fill(builder.place(staged, rows)?)?;
         builder.finish()
@@ -127,15 +164,18 @@ impl Store {
 
     pub(super) fn publish(&mut self, publication: &Publication) -> Result<Table> {
         self.fresh.clear();
-        for &(piece, first) in &publication.pieces {
-            let Some((mut rows, earliest)) = self.waiting.remove(&piece) else { bail!(Internal, "a piece is lost") };
-            rows.columns.push(Column::new(DType::I64, Buf::collect((0..rows.len).map(|row| first + row as i64))?));
-            self.fresh.push(rows.clone());
-            self.segments.push(rows);
-            self.earliest.push(earliest);
-            merge_tail(&mut self.segments, FULL_SEGMENT)?;
-            let earliest = least(self.earliest.drain(self.segments.len() - 1..));
-            self.earliest.push(earliest);
+        for &(piece, mut first) in &publication.pieces {
+            let Some(batches) = self.waiting.remove(&piece) else { bail!(Internal, "a piece is lost") };
+            for (mut rows, earliest) in batches {
+                rows.columns.push(Column::new(DType::I64, Buf::collect((0..rows.len).map(|row| first + row as i64))?));
+                first += rows.len as i64;
+                self.fresh.push(rows.clone());
+                self.segments.push(rows);
+                self.earliest.push(earliest);
+                merge_tail(&mut self.segments, FULL_SEGMENT)?;
+                let earliest = least(self.earliest.drain(self.segments.len() - 1..));
+                self.earliest.push(earliest);
+            }
         }
         for (segment, earliest) in self.segments.iter_mut().zip(&mut self.earliest) {
             let all = segment.len;

@@ -77,7 +77,7 @@ pub fn column(array: &dyn Array, dtype: &DType) -> Result<Column> {
     Ok(column)
 }
 
-fn bytes_of_bits(bits: &BooleanBuffer) -> Result<Buffer> {
+pub(super) fn bytes_of_bits(bits: &BooleanBuffer) -> Result<Buffer> {
     // Copies each bit to every byte, keeps bit `n` in byte `n`, and carries it to that byte's top.
     let spread = |bits: &u8| {
         let kept = (u64::from(*bits) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;

@@ -2,6 +2,7 @@
 
 pub mod export;
 mod feed;
+mod flat;
 pub mod import;
 mod messages;
 mod read;

@@ -13,6 +13,7 @@ use pilaster_data::memory::Reservation;
 use pilaster_data::source::{Morsel, Scan, ScanRequest};
 use pilaster_data::{Batch, Result, bail, error};
 
+use super::flat::FlatColumn;
 use super::import;
 use super::messages::{self, Message};
 use crate::guard::{damaged, guarded};
@@ -87,32 +88,42 @@ impl ArrowFile {
         let header = message.header()?;
         let (version, rows) = (header.version(), message.rows.unwrap_or(0));
         let batch = header.header_as_record_batch().ok_or_else(|| error!(BadInput, "a batch is missing"))?;
-        let mut variadic = batch.variadicBufferCounts().into_iter().flatten();
-        let mut wanted = vec![false; batch.buffers().map_or(0, |buffers| buffers.len())];
-        let mut start = 0_usize;
-        for (index, field) in self.arrow_schema.fields().iter().enumerate() {
-            let end = start.saturating_add(buffer_count(field.data_type(), version, &mut variadic));
-            wanted
-                .get_mut(start..end)
-                .ok_or_else(|| error!(BadInput, "a buffer is missing"))?
-                .fill(columns.contains(&index));
-            start = end;
+        let extents = self.extents(batch, version)?;
+        let flat = columns.iter().map(|&column| self.flat(message, batch, column, &extents[column]));
+        let flat = flat.collect::<Result<Vec<_>>>()?;
+        let others = columns.iter().zip(&flat).filter(|(_, flat)| flat.is_none()).map(|(&column, _)| column);
+        let others: Vec<usize> = others.collect();
+        let (mut arrays, mut charge) = (Vec::new().into_iter(), Reservation::default());
+        if !others.is_empty() {
+            let mut wanted = vec![false; extents.last().map_or(0, |extent| extent.buffers.end)];
+            others.iter().for_each(|&column| wanted[extents[column].buffers.clone()].fill(true));
+            let body;
+            (body, charge) = self.body(message, batch, |buffer| wanted.get(buffer) == Some(&true))?;
+            let read =
+                read_record_batch(&body, batch, self.arrow_schema.clone(), dictionaries, Some(&others), &version);
+            arrays = read.map_err(damaged)?.into_parts().1.into_iter();
         }
-        let (body, charge) = self.body(message, batch, |buffer| wanted[buffer])?;
-        let arrays = read_record_batch(&body, batch, self.arrow_schema.clone(), dictionaries, Some(columns), &version);
         let mut sources = Vec::new();
-        for (array, &column) in arrays.map_err(damaged)?.columns().iter().zip(columns) {
+        for (flat, &column) in flat.into_iter().zip(columns) {
             let field = self.columns.schema[column].clone();
-            let is_coded = matches!(array.data_type(), DataType::Dictionary(..));
-            sources.push((array.clone(), is_coded.then(|| import::labels(array, &field.dtype)).transpose()?, field));
+            let source = match flat {
+                Some(flat) => Stored::Flat(flat),
+                None => match arrays.next().ok_or_else(|| error!(BadInput, "a column is missing"))? {
+                    array if matches!(array.data_type(), DataType::Dictionary(..)) => {
+                        Stored::Coded(import::labels(&array, &field.dtype)?, array)
+                    }
+                    array => Stored::Array(array),
+                },
+            };
+            sources.push((source, field));
         }
         let convert = move |rows: Range<usize>| {
             let _ = &charge;
-            let columns = sources.iter().map(|(array, labels, field)| {
-                let array = array.slice(rows.start, rows.len());
-                let column = match labels {
-                    Some(labels) => import::coded(&array, labels),
-                    None => import::column(&array, &field.dtype),
+            let columns = sources.iter().map(|(source, field)| {
+                let column = match source {
+                    Stored::Flat(flat) => flat.read(rows.clone()),
+                    Stored::Coded(labels, array) => import::coded(&array.slice(rows.start, rows.len()), labels),
+                    Stored::Array(array) => import::column(&array.slice(rows.start, rows.len()), &field.dtype),
                 };
                 column.map_err(|error| error.context(format_args!("column \"{}\"", field.name)))
             });
@@ -122,27 +133,89 @@ impl ArrowFile {
         let starts = (0..rows).step_by(BATCH_ROWS);
         Ok(Box::new(starts.map(move |at| guarded(Format::Arrow, &input, || convert(at..rows.min(at + BATCH_ROWS))))))
     }
+
+    fn extents(&self, batch: RecordBatch, version: MetadataVersion) -> Result<Vec<Extent>> {
+        let mut variadic = batch.variadicBufferCounts().into_iter().flatten();
+        let (mut extents, mut used) = (Vec::new(), Counts::default());
+        for field in self.arrow_schema.fields() {
+            let before = used;
+            used.add(field.data_type(), version, &mut variadic);
+            extents.push(Extent { node: before.nodes, buffers: before.buffers..used.buffers });
+        }
+        let (nodes, buffers) = (batch.nodes().map_or(0, |all| all.len()), batch.buffers().map_or(0, |all| all.len()));
+        if used.nodes > nodes || used.buffers > buffers {
+            bail!(BadInput, "a buffer is missing");
+        }
+        Ok(extents)
+    }
+
+    /// `None` for a column that needs Arrow's own decoder.
+    fn flat(
+        &self,
+        message: &Message,
+        batch: RecordBatch,
+        column: usize,
+        extent: &Extent,
+    ) -> Result<Option<FlatColumn>> {
+        let is_flat = batch.compression().is_none() && FlatColumn::reads(self.arrow_schema.field(column).data_type());
+        let Some((nodes, buffers)) = batch.nodes().zip(batch.buffers()).filter(|_| is_flat) else { return Ok(None) };
+        let (node, body) = (nodes.get(extent.node), self.input.part(message.body.clone())?);
+        if node.length() != batch.length() {
+            bail!(BadInput, "a column is not as long as its batch");
+        }
+        let buffer = |number: usize| {
+            let buffer = buffers.get(extent.buffers.start + number);
+            body.part(buffer.offset() as u64..(buffer.offset() as u64).saturating_add(buffer.length() as u64))
+        };
+        let dtype = self.columns.schema[column].dtype.clone();
+        Ok(Some(FlatColumn {
+            validity: (node.null_count() != 0).then(|| buffer(0)).transpose()?,
+            slots: buffer(1)?,
+            text: dtype.is_bytes().then(|| buffer(2)).transpose()?,
+            dtype,
+        }))
+    }
 }
 
-/// How many of a batch's buffers belong to a field.
-fn buffer_count(data_type: &DataType, version: MetadataVersion, variadic: &mut impl Iterator<Item = i64>) -> usize {
-    use DataType::*;
-    let (own, children): (usize, Vec<_>) = match data_type {
-        Null => (0, vec![]),
-        Utf8 | LargeUtf8 | Binary | LargeBinary => (3, vec![]),
-        Utf8View | BinaryView => (2_usize.saturating_add(variadic.next().unwrap_or(0) as usize), vec![]),
-        List(item) | LargeList(item) | Map(item, _) => (2, vec![item]),
-        ListView(item) | LargeListView(item) => (3, vec![item]),
-        FixedSizeList(item, _) => (1, vec![item]),
-        Struct(fields) => (1, fields.iter().collect()),
-        RunEndEncoded(ends, values) => (0, vec![ends, values]),
-        Union(fields, mode) => {
-            let own = 1 + usize::from(*mode == arrow::datatypes::UnionMode::Dense);
-            (own + usize::from(version < MetadataVersion::V5), fields.iter().map(|(_, field)| field).collect())
-        }
-        _ => (2, vec![]),
-    };
-    children.iter().fold(own, |count, child| count.saturating_add(buffer_count(child.data_type(), version, variadic)))
+enum Stored {
+    Flat(FlatColumn),
+    Coded(import::Labels, ArrayRef),
+    Array(ArrayRef),
+}
+
+/// A field's first node, and its buffers, among those of a batch.
+struct Extent {
+    node: usize,
+    buffers: Range<usize>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    nodes: usize,
+    buffers: usize,
+}
+
+impl Counts {
+    fn add(&mut self, data_type: &DataType, version: MetadataVersion, variadic: &mut impl Iterator<Item = i64>) {
+        use DataType::*;
+        let (own, children): (usize, Vec<_>) = match data_type {
+            Null => (0, vec![]),
+            Utf8 | LargeUtf8 | Binary | LargeBinary => (3, vec![]),
+            Utf8View | BinaryView => (2_usize.saturating_add(variadic.next().unwrap_or(0) as usize), vec![]),
+            List(item) | LargeList(item) | Map(item, _) => (2, vec![item]),
+            ListView(item) | LargeListView(item) => (3, vec![item]),
+            FixedSizeList(item, _) => (1, vec![item]),
+            Struct(fields) => (1, fields.iter().collect()),
+            RunEndEncoded(ends, values) => (0, vec![ends, values]),
+            Union(fields, mode) => {
+                let own = 1 + usize::from(*mode == arrow::datatypes::UnionMode::Dense);
+                (own + usize::from(version < MetadataVersion::V5), fields.iter().map(|(_, field)| field).collect())
+            }
+            _ => (2, vec![]),
+        };
+        (self.nodes, self.buffers) = (self.nodes + 1, self.buffers.saturating_add(own));
+        children.iter().for_each(|child| self.add(child.data_type(), version, variadic));
+    }
 }
 
 impl TypedFile for ArrowFile {

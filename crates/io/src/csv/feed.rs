@@ -72,6 +72,7 @@ pub(crate) fn decode_records(
         input: Input::from_bytes("the feed", text.clone()),
         dialect: DIALECT,
         body: 0..text.len() as u64,
+        header: Default::default(),
         width: fields.width,
         trailing_separator: false,
         keep_empty_rows: true,

@@ -1,6 +1,7 @@
-//! One file's text: windows onto it, and the line numbers that messages need.
+//! One file's text and windows onto it.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use pilaster_data::memory::check_cancelled;
 use pilaster_data::{Buf, Error, Result, error};
@@ -8,7 +9,7 @@ use pilaster_data::{Buf, Error, Result, error};
 use super::options::OnBadRow;
 use super::record::{Dialect, is_break};
 use super::tokenize::BLOCK;
-use crate::input::{COPY_BYTES, Input};
+use crate::input::Input;
 
 /// A file whose layout is known.
 #[derive(Clone, Debug)]
@@ -17,6 +18,8 @@ pub struct CsvFile {
     pub dialect: Dialect,
     /// The bytes that hold rows.
     pub body: Range<u64>,
+    /// The header's cells, if it has one.
+    pub header: Arc<[String]>,
     /// Fields in a row.
     pub width: usize,
     /// Whether rows end with a separator that the header lacks.
@@ -98,9 +101,9 @@ impl Fault {
 
     /// Names the file and line.
     pub fn locate(self, input: &Input) -> Error {
-        match self.offset.map(|offset| lines_at(input, &[offset])) {
+        match self.offset.map(|offset| input.line_at(offset)) {
             None => self.error,
-            Some(Ok(lines)) => self.error.context(format_args!("{}, line {}", input.name(), lines[0])),
+            Some(Ok(line)) => self.error.context(format_args!("{}, line {line}", input.name())),
             Some(Err(error)) => error,
         }
     }
@@ -111,24 +114,6 @@ pub fn check_utf8(window: &Window, places: Range<usize>) -> Result<(), Fault> {
         let error = error!(BadInput, "the text is not UTF-8; name its encoding, as in `encoding: 'windows-1252'`");
         Fault::at(window.offset_of(places.start + cause.valid_up_to()), error)
     })
-}
-
-/// The line numbers of ascending offsets, in one pass. LF, CRLF and CR each end a line.
-pub fn lines_at(input: &Input, offsets: &[u64]) -> Result<Vec<u64>> {
-    let mut block = vec![0; offsets.last().map_or(0, |&last| last.min(COPY_BYTES as u64) as usize)];
-    let (mut at, mut line, mut previous) = (0, 1, 0);
-    let mut line_of = |offset: u64| {
-        while at < offset.min(input.len()) {
-            check_cancelled()?;
-            let len = input.read_at(at, &mut block[..(offset - at).min(COPY_BYTES as u64) as usize])?;
-            let starts_break = |before: u8, byte: u8| u32::from((byte == b'\r') | (byte == b'\n') & (before != b'\r'));
-            let later: u32 = block.iter().zip(&block[1..len]).map(|(&before, &byte)| starts_break(before, byte)).sum();
-            line += u64::from(starts_break(previous, block[0]) + later);
-            (at, previous) = (at + len as u64, block[len - 1]);
-        }
-        Ok(line)
-    };
-    offsets.iter().map(|&offset| line_of(offset)).collect()
 }
 
 /// A cell or line, quoted and cut short for a message.

@@ -188,15 +188,6 @@ impl Head {
         fills_gap || self.above_values(at).contains(&Content::Label)
     }
 
-    /// The first line that repeats line `at`, as in a report with pages, or in files that were joined end to end.
-    pub fn repeat_of(&self, at: usize, text: &[u8]) -> Option<usize> {
-        let spelling = |line: usize| {
-            let line = text[self.lines[line].start..self.lines[line].next].trim_ascii();
-            line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)
-        };
-        (at + 1..self.lines.len()).find(|&line| spelling(line) == spelling(at))
-    }
-
     pub fn has_only_values(&self, from: usize) -> bool {
         self.lines[from..].iter().all(|line| line.count(Content::Label) == 0)
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use pilaster_data::{MAX_COLUMNS, Result, error};
 
-use super::file::{CsvFile, Fault, MARGIN, Window, check_utf8, lines_at, shown};
+use super::file::{CsvFile, Fault, MARGIN, Window, check_utf8, shown};
 use super::header::Head;
 use super::notices::Note;
 use super::options::{OnBadRow, ReadOptions};
@@ -53,6 +53,7 @@ impl Layout {
             input: input.clone(),
             dialect: head.dialect.clone(),
             body: input.len()..input.len(),
+            header: Default::default(),
             width: 0,
             trailing_separator: false,
             keep_empty_rows: options.keep_empty_rows,
@@ -96,6 +97,7 @@ impl Layout {
             names.pop();
         }
         file.trailing_separator = all_rows_have(names.len() + 1) && head.rows_end_empty(line.start);
+        let mut header = if has_header { names.clone() } else { Vec::new() };
         if let Some(given) = &options.names {
             file.trailing_separator |= given.len() + 1 == names.len() && line.ends_empty();
             if given.len() != names.len() && !(file.trailing_separator && given.len() + 1 == names.len()) {
@@ -103,7 +105,8 @@ impl Layout {
             }
             names.clone_from(given);
         }
-        file.width = names.len();
+        header.truncate(names.len());
+        (file.width, file.header) = (names.len(), header.into());
         let start = if has_header { line.next } else { sep_line(window, options).map_or(MARGIN, |(_, next)| next) };
         file.body.start = window.offset_of(start).min(input.len());
 
@@ -170,7 +173,7 @@ fn candidates<'a>(window: &'a Window, dialect: &'a Dialect) -> impl Iterator<Ite
 
 fn head_notes(input: &Input, window: &Window, head: &Head, at: usize, options: &ReadOptions) -> Result<Vec<Note>> {
     let offset = |line: usize| window.offset_of(head.lines[line].start);
-    let line_number = |line: usize| lines_at(input, &[offset(line)]).map(|lines| lines[0]);
+    let line_number = |line: usize| input.line_at(offset(line));
     let quoted = |line: usize| shown(window.text()[head.lines[line].start..head.lines[line].next].trim_ascii());
     let mut notes = Vec::new();
     let mut note = |code, line: usize, message| notes.push(Note::new(code, Some(offset(line)), message));
@@ -186,12 +189,6 @@ fn head_notes(input: &Input, window: &Window, head: &Head, at: usize, options: &
         let (row, line) = (quoted(at + 1), line_number(at + 1)?);
         let remedy = format!("to take it as the header pass `skipRows: {}`, and to leave it out add `names`", line - 1);
         note("SECOND_HEADER", at + 1, format!("{row} looks like units or a second header, but is kept; {remedy}"));
-    }
-    if options.header != Some(false)
-        && let Some(repeat) = head.repeat_of(at, window.text())
-    {
-        let remedy = "filter such rows out, or read the files that were joined as a list";
-        note("REPEATED_HEADER", repeat, format!("the header comes again, and is kept as a row; {remedy}"));
     }
     if options.delimiter.is_none() && head.dialect.delimiter.is_none() {
         let is_likely = |&delimiter: &u8| {

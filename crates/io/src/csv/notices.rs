@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use pilaster_data::{DType, Error, Notice, error};
 
 use super::evidence::Place;
-use super::file::{CsvFile, lines_at};
+use super::file::CsvFile;
 use super::footer::Total;
 use super::profile::{Doubt, Kind, Profile, Reading};
 use super::rows::{Oddity, Rows};
@@ -121,6 +121,7 @@ struct Entries {
     /// By the chunk's start: rows of separators, fields with text after their quotes, and bad rows.
     tallies: BTreeMap<Place, [Tally; 3]>,
     bad_rows: BTreeMap<Place, Oddity>,
+    repeated_header: Option<Place>,
 }
 
 impl Log {
@@ -151,6 +152,26 @@ impl Log {
         entries.tallies.insert(Place { file, offset: rows.span.start }, tallies);
     }
 
+    /// Looks for a row that repeats the header, as in a report with pages, or in files that were joined end to end.
+    pub fn seek_header(&self, file: usize, rows: &Rows, header: &[String]) {
+        let Some(last) = header.last() else { return };
+        let repeats = |row: usize, column: usize| {
+            let cell = rows.cell(row, column);
+            let marked = || cell.strip_prefix("\u{feff}".as_bytes());
+            let unmarked =
+                marked().map(|rest| rest.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(rest));
+            unmarked.unwrap_or(cell).trim_ascii() == header[column].as_bytes()
+        };
+        let is_header = |&row: &usize| {
+            rows.bounds(row, header.len() - 1).0.len() >= last.len()
+                && (0..header.len()).all(|column| repeats(row, column))
+        };
+        if let Some(row) = (0..rows.len).find(is_header) {
+            let (first, place) = (&mut self.0.lock().repeated_header, Place { file, offset: rows.offset(row) });
+            *first = Some(first.map_or(place, |known| known.min(place)));
+        }
+    }
+
     fn notes(&self, files: &[Arc<CsvFile>]) -> Vec<(usize, Note)> {
         let entries = self.0.lock();
         let bad_rows = entries.bad_rows.iter().map(|(&Place { file, offset }, oddity)| {
@@ -158,6 +179,11 @@ impl Log {
             (file, Note::new("BAD_ROW", Some(offset), format!("{}, and was {action}", oddity.cause(files[file].width))))
         });
         let mut notes: Vec<_> = bad_rows.collect();
+        notes.extend(entries.repeated_header.map(|Place { file, offset }| {
+            let remedy = "filter such rows out, or read the files that were joined as a list";
+            let message = format!("the header comes again, and is kept as a row; {remedy}");
+            (file, Note::new("REPEATED_HEADER", Some(offset), message))
+        }));
         for kind in 0..3 {
             let tallies = || entries.tallies.iter().map(|(chunk, tallies)| (chunk.file, tallies[kind]));
             let count: usize = tallies().map(|(_, tally)| tally.count).sum();
@@ -185,7 +211,7 @@ impl Log {
         for notes in notes.chunk_by(|a, b| a.0 == b.0) {
             let input = &files[notes[0].0].input;
             let offsets: Vec<u64> = notes.iter().map(|(_, note)| note.offset.unwrap_or(0)).collect();
-            let lines = lines_at(input, &offsets).unwrap_or_default();
+            let lines = input.lines_at(&offsets).unwrap_or_default();
             for (index, (_, note)) in notes.iter().enumerate() {
                 let line = note.offset.and(lines.get(index).copied());
                 let at = line.map_or(String::new(), |line| format!(", line {line}"));

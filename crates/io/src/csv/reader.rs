@@ -153,10 +153,15 @@ impl Reader for CsvReader {
         columns.iter().try_for_each(|&column| binding.check_readable(column))?;
         binding.log.read_columns(&columns);
         let chunks = Chunks::new(binding.files[file].clone(), binding.files[file].chunk_bytes());
+        // In a column of another type, a name would not go unnoticed.
+        let is_all_text = columns.iter().all(|&column| binding.readings[column].dtype.is_bytes());
         Ok(numbered(chunks.count(), move |chunk| {
             let rows = chunks.rows(chunk)?;
             binding.check_assumed(file, &rows)?;
             binding.log.read_rows(file, &rows);
+            if is_all_text {
+                binding.log.seek_header(file, &rows, &binding.files[file].header);
+            }
             Ok(match rows.len {
                 0 => Box::new(empty()),
                 _ => Box::new(once(binding.batch(file, &rows, &columns))) as Batches,

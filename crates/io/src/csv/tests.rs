@@ -32,6 +32,7 @@ impl Random {
 
 fn file(text: &str, width: usize, options: ReadOptions) -> Arc<CsvFile> {
     Arc::new(CsvFile {
+        header: Default::default(),
         input: Input::from_bytes("test", Buf::copied(text.as_bytes()).unwrap().into()),
         dialect: ReadOptions { delimiter: Some(Some(',')), ..options.clone() }.dialect().unwrap(),
         body: 0..text.len() as u64,

@@ -1,7 +1,8 @@
 //! Fits what a sender has to the columns that were declared.
 
+use pilaster_compute::simd::vectorized;
 use pilaster_compute::value::parse_f64;
-use pilaster_data::{Buf, Column, DType, Error, Field, Result, Scalar, Schema, TimeUnit, bail};
+use pilaster_data::{Buf, Column, DType, Error, Field, Native, Result, Scalar, Schema, TimeUnit, bail};
 
 use crate::arrow::export::{self, Target};
 use crate::literal;
@@ -43,9 +44,50 @@ fn from_millis(millis: f64, unit: TimeUnit) -> Option<i64> {
     }
 }
 
+/// Floats as integers, unless one that is not null has a fraction or is beyond `most`, which is under 2^51.
+fn whole_numbers<T: Native>(
+    floats: &Column,
+    dtype: &DType,
+    most: f64,
+    store: impl Fn(i64) -> T,
+) -> Result<Option<Column>> {
+    /// Adding it leaves the nearest integer in the low bits, without the branches of a saturating cast.
+    const SHIFT: f64 = (3_u64 << 51) as f64;
+    let values = floats.values::<f64>();
+    let fits = |value: f64| (value + SHIFT - SHIFT == value) & (value.abs() <= most);
+    let (all_fit, integers) = vectorized(
+        #[inline(always)]
+        || {
+            let integer = |value: f64| (value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits()) as i64;
+            let all_fit = values.iter().fold(1, |all, &value| all & u64::from(fits(value))) == 1;
+            (all_fit, Buf::collect(values.iter().map(|&value| store(integer(value)))))
+        },
+    );
+    let mut integers = integers?;
+    for row in (0..if all_fit { 0 } else { values.len() }).filter(|&row| !fits(values[row])) {
+        if floats.is_valid(row) {
+            return Ok(None);
+        }
+        integers[row] = T::default();
+    }
+    Ok(Some(Column::new(dtype.clone(), integers).with_validity(floats.validity().cloned())))
+}
+
 /// The column with the field's type. A value that would change is an error, except in rounding to `f32`.
 pub(crate) fn as_declared(column: &Column, Field { name, dtype }: &Field) -> Result<Column> {
     let from = column.dtype();
+    let quick = match (from, dtype) {
+        _ if from == dtype => Some(column.clone()),
+        (DType::F64, DType::I32) => whole_numbers(column, dtype, i32::MAX.into(), |integer| integer as i32)?,
+        (DType::F64, DType::I64) => whole_numbers(column, dtype, 1e15, |integer| integer)?,
+        (DType::F64, DType::Timestamp(TimeUnit::Micro)) => {
+            whole_numbers(column, dtype, 1e15, |millis| millis.wrapping_mul(1000))?
+        }
+        _ => None,
+    };
+    if let Some(converted) = quick {
+        return Ok(converted);
+    }
     let refuse = || bail!(Type, "the column \"{name}\" is declared as {dtype}, which cannot hold these {from} values");
     if let (true, &DType::Timestamp(unit)) = (from.is_numeric(), dtype) {
         let Ok(millis) = conform(column, &DType::F64) else { return refuse() };

@@ -104,13 +104,15 @@ impl Feed {
 
     /// What these bytes complete. After the `last` of them, or once it is broken, the feed starts afresh.
     pub fn push(&mut self, chunks: &[Buffer], last: bool, rejects: &mut Rejects) -> Result<Piece> {
-        let known = self.pending.len();
-        self.pending.reserve(chunks.iter().map(|chunk| chunk.len()).sum())?;
-        chunks.iter().try_for_each(|chunk| self.pending.extend_from_slice(chunk))?;
-        let mut piece = Piece::Rows(Vec::new());
+        let (mut piece, pending) = (Piece::Rows(Vec::new()), &mut self.pending);
         let outcome = match (&mut self.cutter, &mut piece) {
-            (Cutter::Frames(frames), Piece::Rows(rows)) => read_frames(&mut **frames, &mut self.pending, last, rows),
-            (Cutter::Lines(lines), _) => lines.cut(&mut self.pending, known, last, rejects).map(|text| piece = text),
+            (Cutter::Frames(frames), Piece::Rows(rows)) => read_frames(&mut **frames, pending, chunks, last, rows),
+            (Cutter::Lines(lines), _) => {
+                let known = pending.len();
+                pending.reserve(chunks.iter().map(|chunk| chunk.len()).sum())?;
+                chunks.iter().try_for_each(|chunk| pending.extend_from_slice(chunk))?;
+                lines.cut(pending, known, last, rejects).map(|text| piece = text)
+            }
             _ => Ok(()),
         };
         if let Err(error) = outcome {
@@ -138,18 +140,35 @@ fn take_front(pending: &mut Buf<u8>, len: usize) -> Result<Buffer> {
     Ok(Buffer::from(std::mem::replace(pending, rest)).slice(0..len))
 }
 
-fn read_frames(frames: &mut dyn Frames, pending: &mut Buf<u8>, last: bool, rows: &mut Vec<Batch>) -> Result<()> {
-    let whole_length = |frames: &dyn Frames, bytes: &[u8]| match frames.length(bytes)? {
-        len if len > MAX_FRAME_BYTES => bail!(Limit, "a frame claims {len} bytes, over the limit of 256 MiB"),
-        len => Ok((len <= bytes.len()).then_some(len)),
-    };
-    if whole_length(frames, pending)?.is_some() {
-        let (bytes, mut at) = (Buffer::from(std::mem::take(pending)), 0);
-        while let Some(len) = whole_length(frames, &bytes[at..])? {
-            frames.read(bytes.slice(at..at + len), rows)?;
-            at += len;
+/// A frame that lies within one chunk is read where it is. Others are put together in `pending`.
+fn read_frames(
+    frames: &mut dyn Frames,
+    pending: &mut Buf<u8>,
+    chunks: &[Buffer],
+    last: bool,
+    rows: &mut Vec<Batch>,
+) -> Result<()> {
+    for chunk in chunks {
+        let mut at = 0;
+        loop {
+            let len = frames.length(if pending.is_empty() { &chunk[at..] } else { pending })?;
+            let (missing, left) = (len.saturating_sub(pending.len()), chunk.len() - at);
+            if len > MAX_FRAME_BYTES {
+                bail!(Limit, "a frame claims {len} bytes, over the limit of 256 MiB");
+            } else if missing == 0 {
+                frames.read(std::mem::take(pending).into(), rows)?;
+            } else if pending.is_empty() && len <= left {
+                frames.read(chunk.slice(at..at + len), rows)?;
+                at += len;
+            } else if left == 0 {
+                break;
+            } else {
+                // The claim is trusted only as far as the next few chunks could bear it out.
+                pending.reserve(missing.min(2 * chunk.len()))?;
+                pending.extend_from_slice(&chunk[at..at + missing.min(left)])?;
+                at += missing.min(left);
+            }
         }
-        *pending = Buf::copied(&bytes[at..])?;
     }
     if last && !pending.is_empty() {
         bail!(BadInput, "the bytes end in the middle of a frame");

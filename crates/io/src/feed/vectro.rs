@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use pilaster_compute::simd::vectorized;
 use pilaster_data::{Batch, Buf, Buffer, Column, DType, Dictionary, Result, Schema, TextBuilder, bail, error};
 use serde::Deserialize;
 
@@ -35,7 +36,9 @@ pub(super) struct Vectro {
 #[derive(Default)]
 struct Labels {
     all: TextBuilder,
+    /// A copy of the first labels, which batches share.
     dictionary: Option<Arc<Dictionary>>,
+    rows_since_copy: usize,
 }
 
 struct Sections<'a>(&'a [u8]);
@@ -66,25 +69,28 @@ impl<'a> Sections<'a> {
 
 impl Labels {
     fn column(&mut self, sections: &mut Sections, rows: usize) -> Result<Column> {
-        for _ in 0..sections.count()? {
-            self.all.push(sections.text()?.as_bytes())?;
-            self.dictionary = None;
+        let added = sections.count()?;
+        (0..added).try_for_each(|_| self.all.push(sections.text()?.as_bytes()))?;
+        let (sent, known) = (sections.padded(4 * rows)?.as_chunks().0, self.all.views().len());
+        let codes = Buf::collect(sent.iter().map(|&code| u32::from_le_bytes(code)))?;
+        let highest = vectorized(
+            #[inline(always)]
+            || codes.iter().copied().fold(0, u32::max) as usize,
+        );
+        if rows > 0 && highest >= known {
+            bail!(BadInput, "a batch has the code {highest}, but only {known} labels have been sent");
         }
-        let codes =
-            Buf::collect(sections.padded(4 * rows)?.as_chunks().0.iter().map(|&code| u32::from_le_bytes(code)))?;
-        let known = self.all.views().len();
-        if let Some(code) = codes.iter().copied().max().filter(|&code| code as usize >= known) {
-            bail!(BadInput, "a batch has the code {code}, but only {known} labels have been sent");
+        self.dictionary.take_if(|dictionary| highest >= dictionary.labels.len());
+        self.rows_since_copy += rows;
+        // A copy of all labels must be paid for by rows, and is of no use while new ones keep coming.
+        let is_worth_copying = known <= 2 * rows || (added == 0 && known <= self.rows_since_copy);
+        if self.dictionary.is_none() && rows > 0 && is_worth_copying {
+            (self.dictionary, self.rows_since_copy) = (Some(Dictionary::new(self.texts(0..known)?, false)), 0);
         }
-        // Rows must not hold on to the labels of all time.
-        if known > 2 * rows || rows == 0 {
-            return self.texts(codes.iter().map(|&code| code as usize));
+        match &self.dictionary {
+            Some(dictionary) => Column::coded(DType::String, codes, dictionary.clone()),
+            None => self.texts(codes.iter().map(|&code| code as usize)),
         }
-        let dictionary = match self.dictionary.take() {
-            Some(dictionary) => dictionary,
-            None => Dictionary::new(self.texts(0..known)?, false),
-        };
-        Column::coded(DType::String, codes, self.dictionary.insert(dictionary).clone())
     }
 
     fn texts(&self, mut codes: impl ExactSizeIterator<Item = usize>) -> Result<Column> {
@@ -96,7 +102,10 @@ impl Labels {
 
 fn numbers(bytes: &[u8]) -> Result<Column> {
     let values = Buf::collect(bytes.as_chunks().0.iter().map(|&value| f64::from_le_bytes(value)))?;
-    let has_missing = values.iter().fold(false, |any, value| any | value.is_nan());
+    let has_missing = vectorized(
+        #[inline(always)]
+        || values.iter().fold(0, |any, value| any | u64::from(value.is_nan())) != 0,
+    );
     let validity =
         has_missing.then(|| Buf::collect(values.iter().map(|value| u8::from(!value.is_nan())))).transpose()?;
     Ok(Column::new(DType::F64, values).with_validity(validity.map(Buffer::from)))
