@@ -1,7 +1,7 @@
 //! The thread of one Context, fed by a lock-free queue.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -9,18 +9,15 @@ use crossbeam_queue::SegQueue;
 use pilaster_data::{Result, error};
 use pilaster_engine::{Reply, Request, Session};
 
-use crate::allocator;
+use crate::{allocator, spin};
 
 /// Plans and expressions are walked recursively. Only the pages that are used take memory.
 const STACK_BYTES: usize = 256 << 20;
-/// Waking a parked thread costs about as much as a small query, so both sides wait this long awake.
-const SPIN: Duration = Duration::from_micros(250);
 const IDLE: Duration = Duration::from_millis(1500);
 
 /// Requests of all Contexts that have been sent and not answered.
 static IN_FLIGHT: AtomicUsize = AtomicUsize::new(0);
 static EVER_SENT: AtomicUsize = AtomicUsize::new(0);
-static HAS_SPARE_CORE: LazyLock<bool> = LazyLock::new(|| thread::available_parallelism().is_ok_and(|n| n.get() > 1));
 
 type Done = Box<dyn FnOnce(Result<Reply>) + Send>;
 
@@ -93,16 +90,17 @@ impl Drop for EngineThread {
 
 /// Waits briefly for `is_ready` without sleeping, unless more than `own` requests need the cores.
 pub fn spin_until(own: usize, is_ready: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !is_ready() && *HAS_SPARE_CORE && IN_FLIGHT.load(Relaxed) <= own && start.elapsed() < SPIN {
-        std::hint::spin_loop();
-    }
+    spin::until(|| is_ready() || IN_FLIGHT.load(Relaxed) > own);
 }
 
 fn serve(session: Arc<Session>, mailbox: &Mailbox) {
     loop {
         match mailbox.queue.pop() {
             Some(Message::Run(request, done)) => {
+                // While requests overlap, the threads that send them have use for this core.
+                if IN_FLIGHT.load(Relaxed) > 1 {
+                    spin::hold_off();
+                }
                 session.start(request, done);
                 spin_until(0, || !mailbox.queue.is_empty());
             }

@@ -8,6 +8,7 @@ mod engine_thread;
 mod handles;
 mod parcels;
 mod reply;
+mod spin;
 
 use std::ops::Range;
 use std::sync::{Arc, Once};
