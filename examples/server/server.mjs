@@ -41,8 +41,10 @@ function failure(error, signal) {
 }
 
 export function analyticsServer(queries, { timeoutMs = 5000 } = {}) {
+  // An AbortSignal is slow to make and to use for the first time, so one that has not fired serves a later request.
+  const unfired = [];
   return createServer(async (request, response) => {
-    const controller = new AbortController();
+    const controller = unfired.pop() ?? new AbortController();
     const abort = () => controller.abort();
     const timer = setTimeout(abort, timeoutMs);
     response.once('close', abort);
@@ -56,6 +58,7 @@ export function analyticsServer(queries, { timeoutMs = 5000 } = {}) {
     }
     clearTimeout(timer);
     response.off('close', abort);
+    if (!controller.signal.aborted) unfired.push(controller);
     response.setHeader('content-type', 'application/json');
     response.end(JSON.stringify(body));
   });
