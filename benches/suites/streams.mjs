@@ -36,7 +36,7 @@ function ingest(g1, format, bytes, timed) {
       await stream.dispose();
     };
     await engine.ready;
-    return median(await timed(3, run));
+    return median(await timed(5, run));
   });
 }
 
@@ -135,7 +135,7 @@ export const streams = {
         1.67,
         async (g1, timed, ctx) => [
           await csv(g1, timed),
-          median(await timed(3, async () => (await ctx.readCsv(path)).dispose())),
+          median(await timed(5, async () => (await ctx.readCsv(path)).dispose())),
         ],
       ),
       ratio('csvToNode', "time of CSV ingest over a plain Node parser's", 0.2, async (g1, timed) => {
