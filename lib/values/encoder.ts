@@ -3,10 +3,13 @@
 import { isDate, tagOf } from '../arguments.js';
 import { PilasterError } from '../errors.js';
 import { type Outbox, Spool } from './outbox.js';
+import { rowSplitter } from './rows.js';
 import { TextEncoder } from './text-encoder.js';
 
 const MAX_NESTING = 128;
 const MAX_COLUMNS = 65_536;
+/** Values that are taken from objects before they are encoded: few enough to stay in cache. */
+const GATHERED_VALUES = 4096;
 
 type Kind = 'null' | 'number' | 'string' | 'boolean' | 'bigint' | 'Date' | 'Uint8Array' | 'vector' | 'array' | 'object';
 
@@ -46,6 +49,8 @@ export interface Place {
 /** One column, whose kind is that of its first value. Rows are set in rising order, and those never set are null. */
 export class ColumnEncoder {
   #kind: Kind = 'null';
+  /** Room for values on their way from objects to `setMany`. V8 keeps them unboxed if all are numbers. */
+  readonly gathered: unknown[] = [];
   #nextRow = 0;
   /** 1 for a null. It is made at the first one. */
   #nulls: Spool<Uint8Array> | undefined;
@@ -71,6 +76,38 @@ export class ColumnEncoder {
     else this.#setAny(row, value);
     if (row !== this.#nextRow) this.#setNullsBefore(row);
     this.#nextRow = row + 1;
+  }
+
+  /** Sets `values[from]` up to `values[to]` as the rows from `first` on. */
+  setMany(first: number, values: readonly unknown[], from: number, to: number): void {
+    let at = from;
+    try {
+      while (at < to) {
+        const row = first + at - from;
+        const end = row === this.#nextRow ? this.#setUsual(row, values, at, to) : at;
+        this.#nextRow += end - at;
+        if (end === at) this.set(row, values[at]);
+        at = Math.max(end, at + 1);
+      }
+    } catch (error) {
+      throw error instanceof Misfit ? error.at(first + at - from) : error;
+    }
+  }
+
+  /** Takes numbers or strings in one tight loop, for as long as they need nothing more. Says where it stopped. */
+  #setUsual(row: number, values: readonly unknown[], from: number, to: number): number {
+    if (this.#text && typeof values[from] === 'string') return this.#text.setMany(row, values, from, to);
+    if (this.#kind !== 'number') return from;
+    const shift = this.#numbers!.at(row) - from;
+    const numbers = this.#numbers!.window;
+    const end = Math.min(to, numbers.length - shift);
+    let at = from;
+    for (; at < end; at++) {
+      const value = values[at];
+      if (typeof value !== 'number') break;
+      numbers[at + shift] = value;
+    }
+    return at;
   }
 
   #setNumber(row: number, value: number): void {
@@ -205,6 +242,7 @@ export class FieldsEncoder {
   readonly #byName = new Map<string, ColumnEncoder>();
   /** The columns in the key order of the latest object, which the next one most likely shares. */
   readonly #expected: (ColumnEncoder | undefined)[] = [];
+  #expectedKeys = 0;
 
   constructor(readonly place: Place) {}
 
@@ -218,7 +256,20 @@ export class FieldsEncoder {
       column.set(row, object[name]);
       at++;
     }
+    this.#expectedKeys = at;
     return at > 0;
+  }
+
+  /** Sets some rows from `start` on that have the keys of the latest, column by column. Gives the row after them. */
+  setAlike(rows: readonly unknown[], start: number, end: number): number {
+    const columns = this.#expected.slice(0, this.#expectedKeys) as ColumnEncoder[];
+    const room = Math.min(end - start, Math.floor(GATHERED_VALUES / columns.length));
+    const split = columns.length > 0 && room > 1 ? rowSplitter(columns.map(({ name }) => name)) : undefined;
+    if (!split) return start;
+    const gathered = columns.map((column) => column.gathered);
+    const count = split(gathered, room, rows, start);
+    for (const column of columns) column.setMany(start, column.gathered, 0, count);
+    return start + count;
   }
 
   #column(name: string): ColumnEncoder {

@@ -13,6 +13,7 @@ import { TextList } from './text-encoder.js';
 export const TABLE_OPTIONS = ['type', 'dates', 'nanAsNull'];
 
 const CHUNK_ROWS = 16_384;
+const SINGLE_ROWS = 16;
 
 const DTYPES = new Map(Object.entries(ARRAYS).map(([dtype, Type]) => [Type.name, dtype])).set(
   'Uint8ClampedArray',
@@ -43,7 +44,13 @@ export function* importRows(input: unknown, outbox: Outbox, options: TableOption
   const { length } = rows;
   const fields = new FieldsEncoder({ outbox, path: '', expectedRows: length, nesting: 0 });
   for (let start = 0; start < length; start += CHUNK_ROWS) {
-    setRows(fields, rows, start, Math.min(length, start + CHUNK_ROWS));
+    const end = Math.min(length, start + CHUNK_ROWS);
+    for (let row = start; row < end;) {
+      const unlike = fields.setAlike(rows, row, end);
+      // Rows whose keys keep changing would make each attempt a waste.
+      row = Math.min(end, unlike + (unlike - row < SINGLE_ROWS ? SINGLE_ROWS : 0));
+      setRows(fields, rows, unlike, row);
+    }
     yield;
   }
   return request(length, fields.finish(length), outbox, options);
@@ -92,7 +99,7 @@ function* encodeColumn(name: string, input: unknown, outbox: Outbox): Work<{ len
     const { length } = input;
     const encoder = new ColumnEncoder(name, { outbox, path: name, expectedRows: length, nesting: 0 });
     for (let start = 0; start < length; start += CHUNK_ROWS) {
-      setValues(encoder, input, start, Math.min(length, start + CHUNK_ROWS));
+      encoder.setMany(start, input, start, Math.min(length, start + CHUNK_ROWS));
       yield;
     }
     return { length, column: encoder.finish(length) };
@@ -112,13 +119,4 @@ function* encodeColumn(name: string, input: unknown, outbox: Outbox): Work<{ len
   const list = new TextList(outbox);
   for (const label of labels as unknown[]) list.push(asString(label, `each label of column "${name}"`));
   return { length, column: { nulls, values: { coded: { codes: slots, labels: list.finish() } } } };
-}
-
-function setValues(encoder: ColumnEncoder, values: unknown[], start: number, end: number): void {
-  let row = start;
-  try {
-    for (; row < end; row++) encoder.set(row, values[row]);
-  } catch (error) {
-    throw error instanceof Misfit ? error.at(row) : error;
-  }
 }

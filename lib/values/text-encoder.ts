@@ -33,6 +33,25 @@ export class TextList {
     this.#run += value;
   }
 
+  /** Pushes `values[from]`, a string, and those after it that fit in the run. Gives the position after the last. */
+  pushMany(values: readonly unknown[], from: number, to: number): number {
+    this.push(values[from] as string);
+    const shift = this.#lengths.at(this.length - 1) - from;
+    const lengths = this.#lengths.window;
+    const end = Math.min(to, lengths.length - shift);
+    let run = this.#run;
+    let at = from + 1;
+    for (; at < end; at++) {
+      const value = values[at];
+      if (typeof value !== 'string' || run.length + value.length > RUN_CHARACTERS) break;
+      lengths[at + shift] = value.length;
+      run += value;
+    }
+    this.#run = run;
+    this.length += at - from - 1;
+    return at;
+  }
+
   #endRun(): Uint8Array {
     let bytes = encodeText(this.#run);
     if (bytes.length !== this.#run.length && /[\ud800-\udfff]/.test(this.#run)) bytes = encodeText(this.#mended());
@@ -81,6 +100,25 @@ export class TextEncoder {
     const code = this.#labels.get(value) ?? this.#addLabel(this.#labels, row, value);
     const at = this.#codes.at(row);
     this.#codes.window[at] = code;
+  }
+
+  /** Sets rows from `row` on to some of the strings that start at `values[from]`. Gives the position after the last. */
+  setMany(row: number, values: readonly unknown[], from: number, to: number): number {
+    const labels = this.#labels;
+    if (labels === undefined) {
+      this.#padTo(row);
+      return this.#values.pushMany(values, from, to);
+    }
+    const shift = this.#codes.at(row) - from;
+    const codes = this.#codes.window;
+    const end = Math.min(to, codes.length - shift);
+    let at = from;
+    for (; at < end; at++) {
+      const code = labels.get(values[at] as string);
+      if (code === undefined) break;
+      codes[at + shift] = code;
+    }
+    return at;
   }
 
   #addLabel(labels: Map<string, number>, row: number, value: string): number {
