@@ -4,6 +4,7 @@ import { appendFileSync, copyFileSync, existsSync, mkdirSync, readFileSync, rena
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { breadth, BREADTH_TABLES } from './breadth.mjs';
+import { graph, GRAPH_TABLES } from './graph.mjs';
 import { g1, j1, log, MACROS, sales } from './synthetic.mjs';
 import { tpch, TPCH_TABLES } from './tpch.mjs';
 
@@ -16,6 +17,7 @@ const DATASETS = {
   huge: { generate: huge, tables: ['huge'] },
   breadthSmall: breadth('small'),
   breadthLarge: breadth('large'),
+  graph: { generate: graph, tables: GRAPH_TABLES },
 };
 
 /** The last row of huge.csv. Its `v1` is the first in the file that is not an integer. */

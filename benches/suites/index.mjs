@@ -11,6 +11,7 @@ import { boundary } from './boundary.mjs';
 import { breadthLarge, breadthSmall } from './breadth/index.mjs';
 import { budgets, huge } from './budgets.mjs';
 import { files } from './files.mjs';
+import { graphs } from './graphs.mjs';
 import { groupby } from './groupby.mjs';
 import { join } from './join.mjs';
 import { sales } from './sales.mjs';
@@ -30,6 +31,7 @@ export const SUITES = {
   breadthLarge,
   streams,
   vectors,
+  graphs,
   budgets,
   split,
   huge,
