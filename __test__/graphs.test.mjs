@@ -63,6 +63,20 @@ for (const seed of caseSeeds(2)) {
       const other = edge.replace('k', 'l');
       for (const mode of Object.keys(MODES)) {
         await agrees(`p = ${mode} (x)${edge}()${other}(y) ${whole}`, walks(hops, mode, 2, 2));
+        await agrees(`p = ${mode} (x)${edge}()${other}{0,2}(y) ${whole}`, walks(hops, mode, 1, 3));
+        await agrees(`p = ${mode} (x)${edge}{1,2}()${other}{2}(y) ${whole}`, walks(hops, mode, 3, 4));
+        await agrees(
+          `p = ALL SHORTEST ${mode} (x)${edge}{1,3}()${other}(y) ${whole}`,
+          `${walks(hops, mode, 2, 4)} ${shortest('rank')}`,
+        );
+        await agrees(
+          `p = ${mode} (x)(()${edge}()${other}()){0,2}(y WHERE y.id < 3) ${whole}`,
+          `${walks(hops, mode, 0, 4)} AND len % 2 = 0 AND y < 3`,
+        );
+        await agrees(
+          `p = ALL SHORTEST ${mode} (x)((s)${edge}(t) WHERE s.id <= t.id + k.w - 4){1,4}(y) ${whole}`,
+          `${walks(`FROM (${hops}) WHERE a <= b + w - 4`, mode, 1, 4)} ${shortest('rank')}`,
+        );
         for (const min of [0, 1, 2]) {
           const [pattern, all] = [`${mode} (x)${edge}{${min},4}(y)`, walks(hops, mode, min, 4)];
           await agrees(`p = ${pattern} WHERE y.id = 2 ${whole}`, `${all} AND y = 2`);
@@ -80,6 +94,10 @@ for (const seed of caseSeeds(2)) {
         `${walks(hops, 'WALK', 1, 4)} AND x = 1 ${shortest('rank')}`,
       );
     }
+    await agrees(
+      '(x)-[k]->(y), (s)-[k]-(t) COLUMNS (k.n, x.id, s.id)',
+      `SELECT n, e.a, h.a FROM e JOIN (${HOPS['-[k]-']}) h USING (n) WHERE e.a IN (FROM v) AND e.b IN (FROM v)`,
+    );
     await agrees(
       '(x:v)-[k:e WHERE k.w > 2]->(y), (y)->(z), (z)->(x) WHERE x.id <= z.id COLUMNS (k.n, z.id)',
       `SELECT k.n, m.a FROM e k JOIN e l ON k.b = l.a JOIN e m ON l.b = m.a AND m.b = k.a
@@ -154,18 +172,36 @@ test('several tables, with keys of text and of two columns', () => {
       lives SOURCE KEY (who) REFERENCES person DESTINATION KEY (code, land) REFERENCES city (code, land))`);
   assert.deepEqual(matches(ctx, '(x)->(y) COLUMNS (x.name, y.*)'), ['ann bob 40', 'bob Lund null']);
   assert.deepEqual(matches(ctx, 'p = ANY SHORTEST (x:place)<-+(y) COLUMNS (y.name, path_length(p))'), ['ann 2', 'bob 1']);
+  // Both edges are row 1 of their tables.
+  for (const pattern of ['TRAIL (x)-()-+(y:place)', 'ACYCLIC (x)-+()-(y:place)', '(x)(()->()-[:lives]->()){1,5}(y)'])
+    assert.deepEqual(matches(ctx, `p = ${pattern} COLUMNS (x.name, y.name AS town, path_length(p))`), ['ann Lund 2']);
   const lateral = `SELECT name, (SELECT count(*) FROM GRAPH_TABLE (g MATCH TRAIL (x WHERE x.name = o.name)->+(y)
     COLUMNS (y.name))) AS n, 'GRAPH_TABLE (g MATCH' AS text FROM person o`;
   assert.deepEqual(lines(ctx.sql(lateral).toRows()), ['ann 2 GRAPH_TABLE (g MATCH', 'bob 1 GRAPH_TABLE (g MATCH']);
 });
 
+test('a filter or a join outside the pattern narrows where a search starts', () => {
+  const ctx = new Context();
+  // Trails from any vertex but the last two would take for ever to list.
+  ctx.executeSync(`CREATE TABLE v AS SELECT range AS id, 'v' || range AS name FROM range(5002);
+    CREATE TABLE e AS SELECT range AS n, range % 5000 AS a, (range + 1 + range // 5000) % 5000 AS b FROM range(10000)
+    UNION ALL SELECT -1, 5000, 5001; ${DEFINITION}`);
+  const trails = 'FROM GRAPH_TABLE (g MATCH TRAIL (x)->+(y) COLUMNS (x.name AS source, y.name AS target))';
+  for (const rest of ["WHERE source = 'v5000'", "WHERE target = 'v5001'", "JOIN (VALUES ('v5000')) t(source) USING (source)"])
+    assert.deepEqual(lines(ctx.sql(`${trails} ${rest}`).toRows()), ['v5000 v5001']);
+});
+
 test('mistakes are refused', () => {
   const { ctx } = randomGraph(1, 6, 11);
   assert.throws(() => matches(ctx, '(x)->*(y) COLUMNS (x.id)'), /unbounded/);
+  assert.throws(() => matches(ctx, '(x)((x)->()){2} COLUMNS (x.id)'), /declared twice/);
+  assert.throws(() => matches(ctx, '(x)-[k]->()-[k]->{2}() COLUMNS (x.id)'), /declared twice/);
+  assert.throws(() => matches(ctx, '(x)(()->+()){2} COLUMNS (x.id)'), /none with a quantifier/);
   assert.throws(() => matches(ctx, '(x:w) COLUMNS (x.id)'), /unknown vertex label/);
   assert.throws(() => ctx.executeSync('FROM pagerank(g, v, e, dampin := 1)'), /did you mean "damping"/);
   assert.throws(() => ctx.executeSync('FROM shortest_distance(g, v, e, source := 1.4)'), /no vertex/);
   assert.throws(() => ctx.executeSync('UPDATE e SET w = -1; FROM louvain(g, v, e, weight := w)'), /weight -1/);
   assert.throws(() => ctx.executeSync('INSERT INTO v VALUES (1); FROM pagerank(g, v, e)'), /repeats a key/);
+  assert.throws(() => matches(ctx, '(x)->(y) COLUMNS (x.id)'), /repeats a key/);
   assert.throws(() => ctx.executeSync('DROP PROPERTY GRAPH g; FROM pagerank(g, v, e)'), /unknown graph/);
 });

@@ -151,7 +151,8 @@ impl<'a> Lowering<'a> {
             Plan::Window { input, partition, order, calls, .. } => {
                 Box::pin(window::open(self, input, partition, order, calls, demand))
             }
-            Plan::Graph(run) => Box::pin(graph::open(self, run)),
+            Plan::Graph(run) => Box::pin(graph::open(self, run, demand)),
+            Plan::Triangle(triangle) => Box::pin(graph::triangle::open(self, triangle, demand)),
             Plan::AsofJoin { .. } => Box::pin(asof::open(self, plan, demand)),
             Plan::Explode { input, list, item, keep_empty } => {
                 Box::pin(explode::open(self, input, list, item, *keep_empty, demand))

@@ -3,12 +3,14 @@
 use std::ops::Range;
 
 use pilaster_compute::select::{NO_ROW, gather_into};
+use pilaster_compute::simd::prefetch;
 use pilaster_data::{Buf, Result, bail};
 
 use crate::pieces::{PIECE, Scheduler, cut, each};
 
 /// Edges are first grouped by the high bits of their vertex, so that the final scatter stays in cache.
 const BUCKET_BITS: u32 = 8;
+const AHEAD: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -37,7 +39,9 @@ impl Run {
         let mut starts = vec![0; buckets + 2];
         for ((&from, &to), _) in edges() {
             starts[(from >> shift) as usize + 2] += 1;
-            starts[(to >> shift) as usize + 2] += usize::from(both && from != to);
+            if both && from != to {
+                starts[(to >> shift) as usize + 2] += 1;
+            }
         }
         (1..starts.len()).for_each(|bucket| starts[bucket] += starts[bucket - 1]);
         let mut entries = Buf::for_overwrite(starts[buckets + 1])?;
@@ -111,6 +115,16 @@ impl Adjacency {
     #[inline(always)]
     pub(crate) fn slots(&self, vertex: usize) -> Range<usize> {
         self.offsets[vertex] as usize..self.offsets[vertex + 1] as usize
+    }
+
+    /// Starts to load the slots of vertices that will soon have their turn, which are first found and then fetched.
+    #[inline(always)]
+    pub(crate) fn fetch_ahead(&self, queue: &[u32]) {
+        if let Some(&[soon, .., later]) = queue.get(AHEAD..2 * AHEAD) {
+            prefetch(&self.offsets, later as usize);
+            let start = self.offsets[soon as usize] as usize;
+            [start, start + 15].into_iter().for_each(|slot| prefetch(&self.neighbours, slot));
+        }
     }
 
     /// Runs of vertices that each make one piece of work.

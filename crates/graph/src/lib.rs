@@ -5,10 +5,13 @@
 mod adjacency;
 pub mod algorithms;
 mod bits;
+mod numbering;
 pub mod paths;
 mod pieces;
 mod topology;
+mod triangles;
 
 pub use adjacency::{Adjacency, Direction};
 pub use pieces::{Pending, Piece, Scheduler};
 pub use topology::{EdgeRows, Topology, VertexRows};
+pub use triangles::{TriangleScan, Triangles};

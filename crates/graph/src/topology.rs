@@ -4,21 +4,21 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use pilaster_compute::concat::concat;
-use pilaster_compute::groups::{Finder, Grouper};
 use pilaster_compute::select::{NO_ROW, take};
 use pilaster_data::{Batch, Buf, Column, Result, Table, bail};
 
-use crate::pieces::{PIECE, Scheduler, each};
+use crate::numbering::Numbering;
+use crate::pieces::Scheduler;
 use crate::{Adjacency, Direction};
 
-/// Rows that start with their key. The last column stands for a vertex in a path.
+/// Rows of a key and any values.
 pub struct VertexRows {
     pub name: Arc<str>,
     pub rows: Batch,
     pub key_width: usize,
 }
 
-/// Rows of a source key, a destination key and perhaps a value.
+/// Rows of a source key, a destination key and any values.
 pub struct EdgeRows {
     pub rows: Batch,
     /// The vertex tables of the source and the destination.
@@ -28,52 +28,40 @@ pub struct EdgeRows {
 struct VertexTable {
     rows: VertexRows,
     first: usize,
-    grouper: Grouper,
-    /// The vertex of each group, unless they are the same numbers. A key with a null in it finds none.
+    numbering: Numbering,
+    /// The vertex of each number, unless they are the same.
     vertices: Option<Buf<u32>>,
 }
 
 impl VertexTable {
     async fn new(scheduler: &dyn Scheduler, rows: VertexRows, first: usize) -> Result<VertexTable> {
         let (keys, len) = (&rows.rows.columns[..rows.key_width], rows.rows.len);
-        let mut grouper = Grouper::new(keys.iter().map(|key| key.dtype().clone())).expecting(len);
-        let mut vertices = Buf::with_capacity(len)?;
-        let mut is_identity = first == 0;
-        for start in (0..len).step_by(PIECE) {
-            let keys: Vec<Column> = keys.iter().map(|key| key.slice(start..len.min(start + PIECE))).collect();
-            for (row, &group) in grouper.assign(&keys)?.iter().enumerate() {
-                let is_whole = keys.iter().all(|key| key.is_valid(row));
-                is_identity &= is_whole;
-                if group as usize == vertices.len() {
-                    vertices.push(if is_whole { (first + start + row) as u32 } else { NO_ROW })?;
-                } else if is_whole {
-                    let (name, row) = (&rows.name, start + row + 1);
-                    bail!(BadInput, "row {row} of the vertex table \"{name}\" repeats a key; keys must be unique");
-                }
-            }
-            scheduler.pause().await?;
+        let mut vertices = Buf::for_overwrite(len)?;
+        let numbering = Numbering::new(scheduler, keys, &mut vertices).await?;
+        if first == 0 && numbering.len() == len {
+            return Ok(VertexTable { rows, first, numbering, vertices: None });
         }
-        grouper.seal()?;
-        Ok(VertexTable { rows, first, grouper, vertices: (!is_identity).then_some(vertices) })
+        let mut seen = 0;
+        for row in 0..len {
+            if vertices[row] as usize == seen {
+                (vertices[seen], seen) = ((first + row) as u32, seen + 1);
+            } else if keys.iter().all(|key| key.is_valid(row)) {
+                let (name, row) = (&rows.name, row + 1);
+                bail!(BadInput, "row {row} of the vertex table \"{name}\" repeats a key; keys must be unique");
+            }
+        }
+        Ok(VertexTable { rows, first, numbering, vertices: Some(vertices) })
     }
 
     async fn find(&self, scheduler: &dyn Scheduler, keys: &[Column], found: &mut [u32]) -> Result<()> {
-        let pieces: Vec<_> = found.chunks_mut(PIECE).collect();
-        // A finder remembers how a dictionary's labels map, which is too dear to learn again for each piece.
-        let finders = parking_lot::Mutex::new(Vec::<Finder>::new());
-        each(scheduler, pieces, |index, found| {
-            let rows = index * PIECE..index * PIECE + found.len();
-            let keys: Vec<Column> = keys.iter().map(|key| key.slice(rows.clone())).collect();
-            let mut finder = finders.lock().pop().unwrap_or_default();
-            found.copy_from_slice(&self.grouper.find(&keys, &mut finder)?);
-            finders.lock().push(finder);
+        let to_vertices = |numbers: &mut [u32]| {
             if let Some(vertices) = &self.vertices {
-                found.iter_mut().for_each(|group| *group = vertices.get(*group as usize).copied().unwrap_or(NO_ROW));
+                numbers
+                    .iter_mut()
+                    .for_each(|number| *number = vertices.get(*number as usize).copied().unwrap_or(NO_ROW));
             }
-            Ok(())
-        })
-        .await
-        .map(drop)
+        };
+        self.numbering.find(scheduler, keys, found, &to_vertices).await
     }
 }
 
@@ -81,7 +69,7 @@ pub struct Topology {
     tables: Vec<VertexTable>,
     /// Each edge's source and destination, or [`NO_ROW`] where its key names no vertex.
     pub(crate) ends: [Buf<u32>; 2],
-    edge_values: Option<Column>,
+    edge_values: Vec<Column>,
     adjacencies: [OnceLock<Arc<Adjacency>>; 3],
 }
 
@@ -101,7 +89,7 @@ impl Topology {
             first += len;
         }
         let mut ends = [Buf::for_overwrite(edge_count)?, Buf::for_overwrite(edge_count)?];
-        let (mut values, mut first) = (Vec::new(), 0);
+        let (mut values, mut first) = (Vec::<Vec<Column>>::new(), 0);
         for EdgeRows { rows, ends: referenced } in edges {
             let mut columns = &rows.columns[..];
             for side in 0..2 {
@@ -110,10 +98,11 @@ impl Topology {
                 (keys, columns) = columns.split_at(table.rows.key_width);
                 table.find(scheduler, keys, &mut ends[side][first..first + rows.len]).await?;
             }
-            values.extend(columns.first().cloned());
+            values.resize(columns.len(), Vec::new());
+            values.iter_mut().zip(columns).for_each(|(parts, column)| parts.push(column.clone()));
             first += rows.len;
         }
-        let edge_values = (!values.is_empty()).then(|| stacked(values)).transpose()?;
+        let edge_values = values.into_iter().map(stacked).collect::<Result<_>>()?;
         Ok(Topology { tables, ends, edge_values, adjacencies: Default::default() })
     }
 
@@ -152,12 +141,16 @@ impl Topology {
         Ok(distinct)
     }
 
-    pub fn vertex_values(&self) -> Result<Column> {
-        stacked(self.tables.iter().filter_map(|table| table.rows.rows.columns.last().cloned()).collect())
+    /// One of the vertices' values, or their key if they have none.
+    pub fn vertex_values(&self, value: usize) -> Result<Column> {
+        let column = |VertexRows { rows, key_width, .. }: &VertexRows| {
+            rows.columns.get(key_width + value).unwrap_or(&rows.columns[0]).clone()
+        };
+        stacked(self.tables.iter().map(|table| column(&table.rows)).collect())
     }
 
-    pub fn edge_values(&self) -> Option<&Column> {
-        self.edge_values.as_ref()
+    pub fn edge_values(&self) -> &[Column] {
+        &self.edge_values
     }
 
     /// Built when first needed.

@@ -158,6 +158,13 @@ impl<'a> Printer<'a> {
             }
             Plan::Explode { list, item, .. } => format!("Explode {} into {}", column(list), column(item)),
             Plan::Graph(run) => run.task.describe(),
+            Plan::Triangle(triangle) => {
+                let keys = triangle.corners.iter().flatten();
+                format!(
+                    "Triangle join on {}",
+                    list(keys.map(|key| format!("{} == {}", self.operand(&key.left), self.operand(&key.right))))
+                )
+            }
             Plan::Position { row, .. } => format!("Number rows as {}", column(row)),
             Plan::With { id, .. } => format!("Share the first input as ${}", self.number(*id)),
             Plan::Read { id, columns } => format!("Read ${}{}", self.number(*id), clause(": ", defined(columns))),

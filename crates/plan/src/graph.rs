@@ -1,4 +1,4 @@
-//! The node that runs a path search or an algorithm on a graph.
+//! The nodes that run on adjacency arrays: path searches, algorithms and cyclic joins.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -6,12 +6,20 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use pilaster_data::{DType, Table};
 
-use crate::{Plan, Var};
+use crate::{JoinKey, Plan, Var};
+
+/// An inner join of three relations whose keys form a cycle. It yields all their columns, in no promised order.
+#[derive(Clone, Debug)]
+pub struct Triangle {
+    pub sides: [Plan; 3],
+    /// The keys between each side and the next, of which there is at least one. Nulls match nothing.
+    pub corners: [Vec<JoinKey>; 3],
+}
 
 #[derive(Clone, Debug)]
 pub struct GraphRun {
     /// Their columns are known by position, and none reads an outer query. The vertex tables come first, each with its
-    /// key and perhaps a value; then the edge tables, with two keys and perhaps a value; then the task's own.
+    /// key and any values; then the edge tables, with two keys and any values; then the task's own.
     pub inputs: Vec<Plan>,
     /// Each vertex table's name, and how many columns its key has.
     pub vertex_tables: Vec<(Arc<str>, usize)>,
@@ -26,6 +34,8 @@ pub struct GraphRun {
 #[derive(Clone, Debug)]
 pub enum Task {
     Paths(PathSearch),
+    /// Yields nothing, and fails if a vertex table repeats a key.
+    CheckKeys,
     PageRank {
         damping: f64,
         tolerance: f64,
@@ -40,22 +50,28 @@ pub enum Task {
     Distances,
 }
 
-/// Yields each path's first key, last key and length; then, if wanted, a list of the values of the vertices after the
-/// first, and one of the values of the edges.
+/// Yields each path's first key, last key and length; then its lists.
 #[derive(Clone, Debug)]
 pub struct PathSearch {
     /// The vertex tables of the first and last vertex.
     pub tables: [usize; 2],
     /// For each of those, whether an input holds the only keys that it can have.
     pub limited: [bool; 2],
-    /// Whether the search runs from the last vertex to the first.
-    pub backwards: bool,
     pub direction: Direction,
     pub min: usize,
     pub max: Option<usize>,
     pub paths: Paths,
-    pub lists_vertices: bool,
-    pub lists_edges: bool,
+    pub lists: Vec<Listed>,
+}
+
+/// What a path lists for each of its edges. A number says which of the values that follow the keys.
+#[derive(Clone, Copy, Debug)]
+pub enum Listed {
+    /// A value of the vertex that the edge leads to, or its key if the tables have no values.
+    Vertex(usize),
+    Edge(usize),
+    /// The items of an edge's list, which always has this many.
+    Items(usize, u32),
 }
 
 /// Which way edges point, as a pattern is read from left to right.
@@ -87,15 +103,16 @@ pub enum Mode {
 impl Task {
     pub fn describe(&self) -> String {
         match self {
-            Task::Paths(PathSearch { paths, min, max, backwards, .. }) => {
+            Task::Paths(PathSearch { paths, min, max, .. }) => {
                 let paths = match paths {
                     Paths::AnyShortest => "any shortest".to_owned(),
                     Paths::AllShortest => "all shortest".to_owned(),
                     Paths::Every(mode) => format!("{mode:?}").to_lowercase(),
                 };
                 let max = max.map(|max| max.to_string()).unwrap_or_default();
-                format!("Paths ({paths}) {{{min},{max}}} from the {} vertex", if *backwards { "last" } else { "first" })
+                format!("Paths ({paths}) {{{min},{max}}}")
             }
+            Task::CheckKeys => "Check that vertex keys are unique".to_owned(),
             algorithm => format!("{algorithm:?}"),
         }
     }
@@ -136,10 +153,20 @@ impl GraphCache {
     pub fn insert(&self, origin: Origin, built: Built) {
         let mut entries = self.0.lock();
         entries.retain(|(known, _)| *known != origin);
-        if entries.len() == GraphCache::CAPACITY {
-            entries.remove(0);
+        // What has no edges holds little, and so evicts nothing.
+        let mut large = entries.iter().enumerate().filter(|(_, (known, _))| !known.edge_tables.is_empty());
+        if let Some((oldest, _)) = large.nth_back(GraphCache::CAPACITY - 1).filter(|_| !origin.edge_tables.is_empty()) {
+            entries.remove(oldest);
         }
         entries.push((origin, built));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.lock().is_empty()
+    }
+
+    pub fn clear(&self) {
+        self.0.lock().clear();
     }
 
     /// Frees what was built from a table that has been replaced.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pilaster_data::source::Source;
 
-use crate::graph::GraphRun;
+use crate::graph::{GraphRun, Triangle};
 use crate::{AggregateCall, Expr, SortKey, Var, WindowCall};
 
 /// Names the rows that a [`Plan::With`] or [`Plan::Recursive`] holds.
@@ -121,6 +121,7 @@ pub enum Plan {
         row: Var,
     },
     Graph(Box<GraphRun>),
+    Triangle(Box<Triangle>),
     /// Runs `value` once, for the [`Plan::Read`]s in `body`.
     With {
         id: SharedId,
@@ -224,6 +225,7 @@ impl Plan {
                 columns.clone()
             }
             Plan::Graph(run) => run.columns.clone(),
+            Plan::Triangle(triangle) => triangle.sides.iter().flat_map(Plan::output).collect(),
             Plan::Aggregate { keys, aggregates, .. } => [defined(keys), defined(aggregates)].concat(),
             Plan::Filter { input, .. }
             | Plan::Distinct { input, .. }
@@ -261,6 +263,7 @@ impl Plan {
             | Plan::Position { input, .. } => vec![input],
             Plan::Union { inputs, .. } => inputs.iter().collect(),
             Plan::Graph(run) => run.inputs.iter().collect(),
+            Plan::Triangle(triangle) => triangle.sides.iter().collect(),
             Plan::Join(join) => vec![&join.left, &join.right],
             Plan::AsofJoin { left, right, .. }
             | Plan::With { value: left, body: right, .. }

@@ -98,6 +98,7 @@ impl Plan {
             | Plan::Position { input, .. } => (&mut [], Some(input)),
             Plan::Union { inputs, .. } => (inputs, None),
             Plan::Graph(run) => (&mut run.inputs, None),
+            Plan::Triangle(triangle) => (&mut triangle.sides, None),
             Plan::Join(join) => (std::slice::from_mut(&mut join.left), Some(&mut join.right)),
             Plan::AsofJoin { left, right, .. }
             | Plan::With { value: left, body: right, .. }
@@ -167,6 +168,9 @@ impl Plan {
             }
             Plan::TopPerGroup { partition, order, .. } => {
                 vars(visit, partition.iter_mut().chain(order.iter_mut().map(|key| &mut key.var)));
+            }
+            Plan::Triangle(triangle) => {
+                exprs(visit, triangle.corners.iter_mut().flatten().flat_map(|key| [&mut key.left, &mut key.right]));
             }
             Plan::Explode { list, .. } => visit(Use::Var(list)),
             Plan::Scan { .. }

@@ -79,7 +79,7 @@ pub(super) async fn apply(
                 _ => {}
             }
             graph.check(names.environment(params))?;
-            (name.clone(), Contents::Graph { graph: graph.clone(), words: script.words.clone() })
+            (name.clone(), Contents::Graph { graph: graph.instance(), words: script.words.clone() })
         }
         Statement::DropGraph { name, if_exists } => {
             if !if_exists || catalog.get(name).is_some() {

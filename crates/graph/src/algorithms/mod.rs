@@ -19,7 +19,7 @@ pub use pagerank::pagerank;
 
 /// Each slot's weight, if the edges have values.
 async fn weights(scheduler: &dyn Scheduler, graph: &Topology, adjacency: &Adjacency) -> Result<Option<Buf<f64>>> {
-    let Some(column) = graph.edge_values() else { return Ok(None) };
+    let Some(column) = graph.edge_values().first() else { return Ok(None) };
     let weights = adjacency.by_slot(scheduler, column.values()).await?;
     let pieces: Vec<_> =
         weights.chunks(crate::pieces::PIECE).zip(adjacency.edges.chunks(crate::pieces::PIECE)).collect();

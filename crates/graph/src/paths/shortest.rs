@@ -58,18 +58,6 @@ impl<'s> ShortestPaths<'s> {
         })
     }
 
-    /// Without a branch on whether a neighbour is new, which no processor could predict.
-    fn expand(&mut self, neighbours: &[u32]) -> Result<()> {
-        let mut len = self.visits.len();
-        self.visits.resize_for_overwrite(len + neighbours.len())?;
-        for &neighbour in neighbours {
-            self.visits[len] = neighbour;
-            len += usize::from(self.seen.insert(neighbour));
-        }
-        self.visits.truncate(len);
-        Ok(())
-    }
-
     fn expand_with_links(&mut self, from: usize, neighbours: &[u32], edges: &[u32]) -> Result<()> {
         Table::check_size(self.links.len() + edges.len() + 1, 0)?;
         for (&neighbour, &edge) in neighbours.iter().zip(edges) {
@@ -148,12 +136,13 @@ impl Search for ShortestPaths<'_> {
                 self.follow(if has_links { self.first_links[visit] } else { NO_ROW }, vertex, found)?;
             }
             if self.depth < goal.max {
+                adjacency.fetch_ahead(&self.visits[self.head..]);
                 let slots = adjacency.slots(vertex as usize);
                 found.steps += slots.len() / 4;
                 let neighbours = &adjacency.neighbours[slots.clone()];
                 match has_links {
                     true => self.expand_with_links(visit, neighbours, &adjacency.edges[slots])?,
-                    false => self.expand(neighbours)?,
+                    false => self.seen.insert_all(neighbours, &mut self.visits)?,
                 }
             }
         }

@@ -24,7 +24,7 @@ fn types(vars: &[Var]) -> Vec<DType> {
 /// `outer` holds the columns of enclosing queries, which are in scope until decorrelation.
 fn node(plan: &mut Plan, outer: &Columns, shared: &mut HashMap<SharedId, Vec<DType>>) -> Result<()> {
     let mut in_scope = Columns::default();
-    let is_join = matches!(plan, Plan::Join(_) | Plan::AsofJoin { .. });
+    let is_join = matches!(plan, Plan::Join(_) | Plan::AsofJoin { .. } | Plan::Triangle(_));
     let inputs: Vec<Vec<Var>> = plan.inputs_mut().map(|input| input.output()).collect();
     for input in &inputs {
         if let Some(var) = input.iter().find(|var| is_join && in_scope.has(var)) {

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+use pilaster_data::Result;
 use pilaster_data::source::{Source, Statistics};
 
+use crate::graph::{GraphRun, Task};
 use crate::{Expr, Join, JoinKey, JoinKind, Plan, SharedId, Var};
 
 /// Keeps products of many row counts finite.
@@ -48,6 +50,21 @@ impl Estimator {
     pub fn share(&mut self, id: SharedId, value: &Plan) {
         let estimate = Estimate { aggregated: 0.0, ..self.plan(value) };
         self.shared.insert(id, (estimate, value.output()));
+    }
+
+    /// Visits every node after its inputs, knowing the shared plans in scope.
+    pub fn walk_up(
+        &mut self,
+        plan: &mut Plan,
+        visit: &mut dyn FnMut(&mut Plan, &mut Estimator) -> Result<()>,
+    ) -> Result<()> {
+        if let Plan::With { id, value, body } = plan {
+            self.walk_up(value, visit)?;
+            self.share(*id, value);
+            return self.walk_up(body, visit);
+        }
+        plan.inputs_mut().try_for_each(|input| self.walk_up(input, visit))?;
+        visit(plan, self)
     }
 
     pub fn plan(&mut self, plan: &Plan) -> Estimate {
@@ -104,7 +121,13 @@ impl Estimator {
                 columns.iter().for_each(|(var, at)| self.copy(var, &output[*at]));
                 estimate
             }
-            Plan::Graph(run) => Estimate::of(self.plan(&run.inputs[0]).rows),
+            Plan::Graph(run) => self.graph(run),
+            Plan::Triangle(triangle) => {
+                let sides = triangle.sides.each_ref().map(|side| self.plan(side));
+                let share =
+                    |at: usize| sides[at].rows / self.key_values(&triangle.corners[at], sides[at], sides[(at + 1) % 3]);
+                Estimate::of((0..3).map(share).product::<f64>().min(MOST_ROWS))
+            }
             Plan::Explode { input, .. } | Plan::Recursive { seed: input, .. } => {
                 Estimate::of(self.plan(input).rows * 10.0)
             }
@@ -114,6 +137,16 @@ impl Estimator {
             | Plan::Position { input, .. }
             | Plan::AsofJoin { left: input, .. } => self.plan(input),
         }
+    }
+
+    /// A search from every vertex is taken to be large, so that it streams past the joins, whose keys then narrow it.
+    fn graph(&mut self, run: &GraphRun) -> Estimate {
+        let Task::Paths(search) = &run.task else { return Estimate::of(self.plan(&run.inputs[0]).rows) };
+        let [first, last] = search.tables.map(|table| self.plan(&run.inputs[table]).rows);
+        let keys =
+            search.tables.iter().flat_map(|&at| run.inputs[at].output().into_iter().take(run.vertex_tables[at].1));
+        run.columns.iter().zip(keys).for_each(|(var, key)| self.copy(var, &key));
+        Estimate::of(if search.limited == [false; 2] { first * last } else { first.max(last) })
     }
 
     fn copy(&mut self, var: &Var, from: &Var) {
@@ -167,7 +200,7 @@ impl Estimator {
     }
 
     /// One pair of rows in this many has equal keys.
-    fn key_values(&mut self, keys: &[JoinKey], left: Estimate, right: Estimate) -> f64 {
+    pub fn key_values(&mut self, keys: &[JoinKey], left: Estimate, right: Estimate) -> f64 {
         let each = keys
             .iter()
             .map(|key| self.distinct(&key.left, left.unfiltered).max(self.distinct(&key.right, right.unfiltered)));

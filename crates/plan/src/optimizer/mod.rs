@@ -26,13 +26,15 @@ mod selectivity;
 mod share_repeats;
 mod simplify;
 mod top_per_group;
+mod triangles;
 mod trim_aggregates;
 
 use pilaster_data::Result;
 use pilaster_data::function::Library;
 use pilaster_data::memory::check_cancelled;
 
-use crate::Plan;
+use crate::graph::{GraphRun, Task};
+use crate::{Plan, SharedId};
 
 #[derive(Clone, Copy)]
 enum When {
@@ -65,9 +67,12 @@ const RULES: &[(&str, When, Rule)] = &[
     ("trim_aggregates", When::Enabled, trim_aggregates::apply),
     ("share_repeats", When::EnabledWithJoins, share_repeats::apply),
     ("distinct_aggregates", When::Enabled, distinct_aggregates::apply),
+    ("dependent_keys", When::EnabledWithJoins, join_order::dependent_keys::apply),
+    ("count_early", When::EnabledWithJoins, join_order::count_early::apply),
     ("aggregate_early", When::EnabledWithJoins, aggregate_early::apply),
     ("join_order", When::EnabledWithJoins, join_order::apply),
     ("prune_columns", When::EnabledWithJoins, prune_columns::apply),
+    ("triangles", When::EnabledWithJoins, triangles::apply),
     ("merge_projections", When::Enabled, merge_projections::apply),
 ];
 
@@ -75,7 +80,11 @@ const RULES: &[(&str, When, Rule)] = &[
 pub fn optimize(mut plan: Plan, library: &dyn Library, enabled: bool) -> Result<Plan> {
     let output = cfg!(debug_assertions).then(|| plan.output());
     let (mut has_joins, mut decorrelated) = (false, false);
-    plan.walk_up(&mut |node| has_joins |= matches!(node, Plan::Join(_)));
+    let mut checks = Vec::new();
+    plan.walk_up(&mut |node| {
+        has_joins |= matches!(node, Plan::Join(_));
+        checks.extend(take_key_check(node));
+    });
     for (name, when, rule) in RULES {
         let applies = match when {
             When::Enabled => enabled,
@@ -93,5 +102,14 @@ pub fn optimize(mut plan: Plan, library: &dyn Library, enabled: bool) -> Result<
                 .map_err(|error| error.context(format!("after the rule {name}")))?;
         }
     }
-    Ok(plan)
+    Ok(checks.into_iter().fold(plan, |body, (id, value)| Plan::With { id, value, body: Box::new(body) }))
+}
+
+/// A check of a graph's keys runs ahead of the whole plan, where it stands between no joins and no rule can drop it.
+fn take_key_check(node: &mut Plan) -> Option<(SharedId, Box<Plan>)> {
+    let Plan::With { id, value, body } = node else { return None };
+    let is_check = matches!(&**value, Plan::Graph(run) if matches!(**run, GraphRun { task: Task::CheckKeys, .. }));
+    let check = is_check.then(|| (*id, Box::new(value.take())))?;
+    *node = body.take();
+    Some(check)
 }

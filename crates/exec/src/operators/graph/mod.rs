@@ -1,16 +1,17 @@
-//! Path searches and algorithms on a graph's adjacency arrays.
+//! Path searches, algorithms and cyclic joins on adjacency arrays.
 
 mod paths;
 mod topology;
+pub mod triangle;
 
 use pilaster_data::memory::check_cancelled;
-use pilaster_data::{Batch, Buf, Column, DType, Result, bail};
+use pilaster_data::{Batch, Buf, Code, Column, DType, Result, bail};
 use pilaster_graph::{Pending, Piece, Scheduler, algorithms};
 use pilaster_plan::Plan;
 use pilaster_plan::graph::{GraphRun, Task};
 
 use super::collect::collect;
-use crate::lower::Lowering;
+use crate::lower::{Demand, Lowering};
 use crate::pipeline::{Morsels, Stream};
 use crate::scheduler::Job;
 
@@ -31,7 +32,23 @@ async fn rows_of<'a>(lowering: &Lowering<'a>, input: &'a Plan) -> Result<Batch> 
     collect(lowering.job, lowering.open_all(input).await?).await
 }
 
-pub async fn open<'a>(lowering: &Lowering<'a>, run: &'a GraphRun) -> Result<Stream<'a>> {
+/// The cache gives way when memory runs out, and a run that fails for lack of it leaves nothing there.
+pub async fn open<'a>(lowering: &Lowering<'a>, run: &'a GraphRun, demand: Demand) -> Result<Stream<'a>> {
+    let mut may_retry = !run.cache.is_empty();
+    loop {
+        match start(lowering, run, demand.clone()).await {
+            Err(error) if error.code() == Code::OutOfMemory => {
+                run.cache.clear();
+                if !std::mem::take(&mut may_retry) {
+                    return Err(error);
+                }
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+async fn start<'a>(lowering: &Lowering<'a>, run: &'a GraphRun, demand: Demand) -> Result<Stream<'a>> {
     let job = lowering.job;
     let graph = topology::of(lowering, run).await?;
     let own_inputs = &run.inputs[run.vertex_tables.len() + run.edge_tables.len()..];
@@ -39,7 +56,8 @@ pub async fn open<'a>(lowering: &Lowering<'a>, run: &'a GraphRun) -> Result<Stre
     let labels =
         |labels: Buf<u32>| Buf::collect(labels.iter().copied().map(i64::from)).map(|l| Column::new(DType::I64, l));
     let values = match run.task {
-        Task::Paths(ref search) => return paths::open(lowering, graph, search, own_inputs, &run.columns).await,
+        Task::Paths(ref search) => return paths::open(lowering, graph, search, own_inputs, &run.columns, demand).await,
+        Task::CheckKeys => return Ok(Stream::new(Morsels::of(job, Batch::default()), Vec::new())),
         Task::PageRank { damping, tolerance, max_iterations } => {
             floats(algorithms::pagerank(job, &graph, damping, tolerance, max_iterations).await?)
         }

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use pilaster_compute::select::take;
-use pilaster_data::{Batch, Buf, Column, DType, Heap, Result};
+use pilaster_data::{Batch, Buf, Column, DType, Heap, Result, Span};
 use pilaster_graph::paths::{EveryPath, Found, Goal, Record, Repeats, Search, ShortestPaths};
 use pilaster_graph::{Adjacency, Direction, Topology};
-use pilaster_plan::graph::{self, Mode, PathSearch, Paths};
+use pilaster_plan::graph::{self, Listed, Mode, PathSearch, Paths};
 use pilaster_plan::{Plan, Var};
 
 use super::rows_of;
-use crate::lower::Lowering;
+use crate::lower::{Demand, Lowering};
+use crate::operators::collect::collect;
 use crate::pipeline::{Morsels, Operator, Step, Stream};
 
 /// One start may reach far more than another, so the starts are dealt out in many small morsels.
@@ -22,31 +23,49 @@ pub async fn open<'a>(
     search: &'a PathSearch,
     limits: &'a [Plan],
     columns: &[Var],
+    demand: Demand,
 ) -> Result<Stream<'a>> {
     let job = lowering.job;
-    let (mut limits, mut sides) = (limits.iter(), [Buf::default(), Buf::default()]);
+    let (mut limits, mut sides, mut keys) = (limits.iter(), [Buf::default(), Buf::default()], columns);
     for (side, vertices) in sides.iter_mut().enumerate() {
         let table = search.tables[side];
-        *vertices = match search.limited[side].then(|| limits.next()).flatten() {
-            Some(keys) => graph.find(job, table, &rows_of(lowering, keys).await?).await?,
-            None => Buf::collect(graph.range(table).map(|vertex| vertex as u32))?,
+        let key = keys.split_off(..graph.keys(table).len()).expect("the columns start with both keys");
+        let filters: Vec<_> = demand.key_filters.iter().filter(|(var, _)| key.contains(var)).collect();
+        let limit = search.limited[side].then(|| limits.next()).flatten();
+        if limit.is_none() && filters.is_empty() {
+            *vertices = Buf::collect(graph.range(table).map(|vertex| vertex as u32))?;
+            continue;
+        }
+        let rows = match limit {
+            Some(limit) => rows_of(lowering, limit).await?,
+            None => Batch::new(graph.keys(table).to_vec(), graph.range(table).len()),
         };
+        // The joins above would drop the paths of every other vertex.
+        let mut stream = Stream::new(Morsels::of(job, rows), key.to_vec());
+        filters.into_iter().for_each(|(var, filter)| stream.pass().filter_keys(var, filter.clone()));
+        *vertices = graph.find(job, table, &collect(job, stream.select(key.to_vec())).await?).await?;
     }
-    sides.rotate_left(usize::from(search.backwards));
+    let backwards = sides[1].len() < sides[0].len();
+    sides.rotate_left(usize::from(backwards));
     let [starts, ends] = sides;
-    let direction = match (search.direction, search.backwards) {
+    let direction = match (search.direction, backwards) {
         (graph::Direction::Any, _) => Direction::Both,
         (graph::Direction::Right, false) | (graph::Direction::Left, true) => Direction::Out,
         _ => Direction::In,
     };
     let lengths = search.min..search.max.map_or(usize::MAX, |max| max + 1);
+    let values = |listed: &Listed| match *listed {
+        Listed::Vertex(value) => graph.vertex_values(value),
+        Listed::Edge(value) | Listed::Items(value, _) => Ok(graph.edge_values()[value].clone()),
+    };
     let searching = Searching {
         adjacency: graph.adjacency(job, direction).await?,
         goal: Goal::new(lengths, graph.vertices(), ends.iter().copied())?,
-        vertex_values: search.lists_vertices.then(|| graph.vertex_values()).transpose()?,
+        listed: search.lists.iter().map(values).collect::<Result<_>>()?,
         block_rows: job.block_rows(),
         graph,
         search,
+        backwards,
     };
     let starts = Batch::new(vec![Column::new(DType::U32, Buf::copied(&starts)?)], starts.len());
     let size = starts.len.div_ceil(MORSELS).max(1);
@@ -61,7 +80,10 @@ struct Searching<'a> {
     adjacency: Arc<Adjacency>,
     goal: Goal,
     search: &'a PathSearch,
-    vertex_values: Option<Column>,
+    /// Whether the search runs from the last vertex to the first, since fewer can be last.
+    backwards: bool,
+    /// For each list, the values of all vertices or edges.
+    listed: Vec<Column>,
     block_rows: usize,
 }
 
@@ -80,7 +102,7 @@ impl Searching<'_> {
     }
 
     fn record(&self) -> Record {
-        match (self.search.lists_vertices || self.search.lists_edges, self.search.backwards) {
+        match (!self.listed.is_empty(), self.backwards) {
             (false, _) => Record::Nothing,
             (true, false) => Record::Forwards,
             (true, true) => Record::Backwards,
@@ -92,16 +114,27 @@ impl Searching<'_> {
         if len == 0 {
             return Ok(Batch::default());
         }
-        let (first, last) = if search.backwards { (&found.ends, &found.starts) } else { (&found.starts, &found.ends) };
+        let (first, last) = if self.backwards { (&found.ends, &found.starts) } else { (&found.starts, &found.ends) };
         let mut columns = self.graph.keys_of(search.tables[0], first)?;
         columns.extend(self.graph.keys_of(search.tables[1], last)?);
         columns.push(Column::new(DType::I64, found.lengths));
-        let edge_values = self.graph.edge_values().filter(|_| search.lists_edges);
-        for (values, rows) in [(self.vertex_values.as_ref(), &found.vertices), (edge_values, &found.edges)] {
-            if let Some(values) = values {
-                let (dtype, items) = (DType::List(Arc::new(values.dtype().clone())), take(values, rows)?);
-                columns.push(Column::with_heap(dtype, Buf::copied(&found.spans)?, Heap::Items(Arc::new(items))));
-            }
+        for (listed, values) in search.lists.iter().zip(&self.listed) {
+            let (items, each) = match *listed {
+                Listed::Vertex(_) => (take(values, &found.vertices)?, 1),
+                Listed::Edge(_) => (take(values, &found.edges)?, 1),
+                Listed::Items(_, each) => {
+                    let Heap::Items(items) = values.heap() else { unreachable!("the values are lists") };
+                    let (spans, mut rows) = (values.values::<Span>(), Buf::default());
+                    for span in found.edges.iter().map(|&edge| spans[edge as usize]) {
+                        rows.extend(span.start..span.start + each)?;
+                    }
+                    (take(items, &rows)?, each)
+                }
+            };
+            let spans =
+                Buf::collect(found.spans.iter().map(|span| Span { start: span.start * each, len: span.len * each }))?;
+            let dtype = DType::List(Arc::new(items.dtype().clone()));
+            columns.push(Column::with_heap(dtype, spans, Heap::Items(Arc::new(items))));
         }
         Ok(Batch::new(columns, len))
     }

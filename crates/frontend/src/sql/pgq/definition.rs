@@ -14,7 +14,7 @@ use crate::sql::tokens::syntax_error;
 use crate::sql::{Environment, Statement};
 
 /// A view of tables as vertices and edges.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Graph {
     pub(super) text: Arc<str>,
     pub(super) vertices: Vec<Element>,
@@ -25,7 +25,7 @@ pub struct Graph {
 }
 
 /// A vertex or edge table.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Element {
     pub table: String,
     pub alias: String,
@@ -37,7 +37,7 @@ pub(super) struct Element {
     pub properties: Vec<Properties>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Reference {
     /// In the order of the vertex table's key.
     pub columns: Vec<String>,
@@ -45,7 +45,7 @@ pub(super) struct Reference {
     referenced: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Properties {
     AllExcept(Vec<String>),
     Listed(Vec<(String, ast::Expr)>),
@@ -170,6 +170,11 @@ impl Graph {
             bail!(Syntax, "the vertex table \"{alias}\" needs a KEY");
         }
         Ok(Graph { text, vertices, edges, ends, cache: Arc::default() })
+    }
+
+    /// The same graph with a cache of its own, since the statement that defines it may outlive it.
+    pub fn instance(&self) -> Arc<Graph> {
+        Arc::new(Graph { cache: Arc::default(), ..self.clone() })
     }
 
     /// Fails unless the tables are there, with the columns that it names.

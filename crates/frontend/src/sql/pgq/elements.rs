@@ -41,6 +41,12 @@ impl Rows {
         self.value(builder, &term)
     }
 
+    /// A row's number, set apart from those of other tables.
+    pub fn mark(&mut self, builder: Builder, table: usize) -> Result<Expr> {
+        let row = self.value(builder, &Term::call("rowNumber", Vec::new()).over(Window::default()))?;
+        builder.call("add", vec![row, Expr::literal(DType::I64, Scalar::Int((table as i128) << 40))])
+    }
+
     /// The properties as columns that `variable.name` reaches, and then further columns that no name does.
     pub fn project(self, variable: Option<&str>, properties: Vec<Named>, further: Vec<Expr>) -> (Relation, Vec<Var>) {
         let define = |(name, value): Named| (Var::new(name, value.dtype().clone()), value);
@@ -89,6 +95,8 @@ pub struct Input {
 pub struct Inputs {
     pub vertices: Vec<Input>,
     pub edges: Vec<Input>,
+    /// The graph's vertex tables at the ends of each of the edges.
+    pub ends: Vec<[usize; 2]>,
 }
 
 impl Elements<'_> {
@@ -157,32 +165,34 @@ impl Elements<'_> {
         Ok(all)
     }
 
+    fn input(&self, table: usize, element: &Element, names: &[String]) -> Result<Input> {
+        let rows = self.open(element)?;
+        let columns = rows.columns(names).map_err(|error| error.context(format_args!("in \"{}\"", element.alias)))?;
+        Ok(Input { table, rows, columns })
+    }
+
     /// The keys of these edge tables, and of these vertex tables and any that they reference, cast to match.
-    pub fn tables(&self, mut vertices: Vec<usize>, edges: &[usize]) -> Result<Inputs> {
+    pub fn tables(&self, vertices: Vec<usize>, edges: &[usize]) -> Result<Inputs> {
+        let edge = |&at: &usize| {
+            let references = &self.graph.edges[at].references;
+            self.input(at, &self.graph.edges[at], &[&references[0].columns[..], &references[1].columns].concat())
+        };
+        let ends = edges.iter().map(|&edge| self.graph.ends[edge]).collect();
+        self.with_vertices(vertices, edges.iter().map(edge).collect::<Result<_>>()?, ends)
+    }
+
+    /// As [`Elements::tables`], for any rows that start with the keys of their `ends`.
+    pub fn with_vertices(&self, mut vertices: Vec<usize>, edges: Vec<Input>, ends: Vec<[usize; 2]>) -> Result<Inputs> {
         let graph = self.graph;
-        vertices.extend(edges.iter().flat_map(|&edge| graph.ends[edge]));
+        vertices.extend(ends.as_flattened());
         vertices.sort_unstable();
         vertices.dedup();
-        let input = |table: usize, element: &Element, names: &[String]| {
-            let rows = self.open(element)?;
-            let columns =
-                rows.columns(names).map_err(|error| error.context(format_args!("in \"{}\"", element.alias)))?;
-            Ok(Input { table, rows, columns })
-        };
-        let vertex = |&at: &usize| input(at, &graph.vertices[at], &graph.vertices[at].key);
-        let edge = |&at: &usize| {
-            let references = &graph.edges[at].references;
-            input(at, &graph.edges[at], &[&references[0].columns[..], &references[1].columns].concat())
-        };
-        let mut inputs = Inputs {
-            vertices: vertices.iter().map(vertex).collect::<Result<_>>()?,
-            edges: edges.iter().map(edge).collect::<Result<_>>()?,
-        };
+        let vertex = |&at: &usize| self.input(at, &graph.vertices[at], &graph.vertices[at].key);
+        let mut inputs = Inputs { vertices: vertices.iter().map(vertex).collect::<Result<_>>()?, edges, ends };
         for Input { table, columns, .. } in &mut inputs.vertices {
             for (part, key) in columns.iter_mut().enumerate() {
                 let mut uses = vec![key];
-                for edge in &mut inputs.edges {
-                    let ends = graph.ends[edge.table];
+                for (edge, &ends) in inputs.edges.iter_mut().zip(&inputs.ends) {
                     let (source, destination) = edge.columns.split_at_mut(graph.vertices[ends[0]].key.len());
                     let referencing = [source, destination].into_iter().zip(ends).filter(|(_, end)| end == table);
                     uses.extend(referencing.map(|(columns, _)| &mut columns[part]));
@@ -205,8 +215,7 @@ impl Elements<'_> {
         let named =
             |input: &Input| (graph.vertices[input.table].alias.as_str().into(), graph.vertices[input.table].key.len());
         let vertex_tables = inputs.vertices.iter().map(named).collect();
-        let edge_tables =
-            inputs.edges.iter().map(|edge| graph.ends[edge.table].map(|end| inputs.position(end))).collect();
+        let edge_tables = inputs.ends.iter().map(|ends| ends.map(|end| inputs.position(end))).collect();
         let plan = |input: Input| input.rows.project(None, Vec::new(), input.columns).0.plan;
         let inputs = inputs.vertices.into_iter().chain(inputs.edges).map(plan).chain(own_inputs).collect();
         Plan::Graph(Box::new(GraphRun {
@@ -226,7 +235,7 @@ impl Inputs {
         self.vertices.partition_point(|input| input.table < table)
     }
 
-    /// The types of a vertex table's key, before any value is added to its columns.
+    /// The types of a vertex table's columns, which start with its key.
     pub fn key_types(&self, table: usize) -> Vec<DType> {
         self.vertices[self.position(table)].columns.iter().map(|key| key.dtype().clone()).collect()
     }

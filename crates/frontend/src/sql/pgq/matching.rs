@@ -3,15 +3,16 @@
 use std::ops::Range;
 
 use pilaster_data::{DType, Error, MAX_DEPTH, Result, Scalar, bail};
-use pilaster_plan::Expr;
 use pilaster_plan::builder::{Binder, Outer, Relation, Term};
-use pilaster_plan::graph::{Direction, Mode};
+use pilaster_plan::graph::{Direction, Mode, Task};
+use pilaster_plan::{Expr, Plan, SharedId};
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr};
 
 use super::definition::Element;
 use super::elements::{Elements, labelled, qualified};
+use super::lists::List;
 use super::pattern::{Bound, Edge, Filler, Output, Path, Pattern};
-use super::piece::{Hop, Piece, all, all_equal};
+use super::piece::{Hop, Piece, Shared, all, all_equal};
 use super::words::same_name;
 use crate::sql::planner::{Planner, unsupported, with_distinct_names};
 
@@ -29,8 +30,14 @@ pub struct Vertex<'m> {
 pub struct Link<'m> {
     pub edge: &'m Edge,
     pub path: &'m Path,
+    /// The position of its path among the routes.
+    pub route: usize,
+    /// The first link with the same variable, which must match the same edge.
+    pub first_use: usize,
     pub ends: [usize; 2],
     pub candidates: Vec<usize>,
+    /// The tables that one step along it can lead from and to.
+    spans: Vec<[usize; 2]>,
     pub lengths: Option<(usize, Option<usize>)>,
     /// For a quantified edge, what each edge along it must satisfy.
     pub condition: Option<Term>,
@@ -41,6 +48,8 @@ pub struct Route<'m> {
     pub path: &'m Path,
     pub vertices: Vec<usize>,
     pub links: Range<usize>,
+    /// The lists that something reads.
+    pub lists: Vec<List>,
     /// The terms of the conditions in its vertices and single edges.
     pub conditions: Vec<Term>,
 }
@@ -48,7 +57,7 @@ pub struct Route<'m> {
 pub struct Matcher<'m, 'q> {
     pub planner: &'m Planner<'q>,
     pub elements: Elements<'m>,
-    expressions: Vec<&'q ast::Expr>,
+    expressions: &'m [&'q ast::Expr],
     vertices: Vec<Vertex<'m>>,
     pub links: Vec<Link<'m>>,
     pub routes: Vec<Route<'m>>,
@@ -56,6 +65,24 @@ pub struct Matcher<'m, 'q> {
     pub conditions: Vec<Term>,
     /// Each vertex's table, in the part of the union that is being built.
     pub tables: Vec<usize>,
+}
+
+impl Link<'_> {
+    fn can_join(&self, tables: [usize; 2]) -> bool {
+        let touches = |side: usize| self.spans.iter().any(|ends| ends[side] == tables[side]);
+        match self.lengths {
+            None => self.spans.contains(&tables),
+            Some((min, _)) => {
+                (touches(0) && touches(1)) || (min == 0 && tables[0] == tables[1] && !self.spans.is_empty())
+            }
+        }
+    }
+}
+
+impl Route<'_> {
+    pub fn ends(&self) -> [usize; 2] {
+        [self.vertices[0], self.vertices[self.vertices.len() - 1]]
+    }
 }
 
 impl<'q> Planner<'q> {
@@ -73,20 +100,46 @@ impl<'q> Planner<'q> {
         let pattern: Pattern = serde_json::from_str(&json).expect("the call was written by `lift`");
         let graph = self.environment.tables.graph(&graph.value)?;
         let elements = Elements { graph: &graph, environment: self.environment };
-        let (vertices, links, routes, conditions, tables) = Default::default();
-        let mut matcher = Matcher { planner: self, elements, expressions, vertices, links, routes, conditions, tables };
-        matcher.read(&pattern)?;
-        let mut parts = Vec::new();
-        for tables in matcher.assignments()? {
-            matcher.tables = tables;
-            parts.push(matcher.outputs(matcher.matches(outer)?, &pattern.columns, outer)?);
+        let mut matcher = Matcher::new(self, elements, &expressions);
+        matcher.read(&pattern.paths, pattern.condition)?;
+        let (mut parts, assignments) = (Vec::new(), matcher.assignments()?);
+        let mut used = assignments.concat();
+        for link in &matcher.links {
+            used.extend(
+                matcher.inner(link)?.map(|inner| inner.assignments()).transpose()?.into_iter().flatten().flatten(),
+            );
         }
-        let relation = if parts.len() == 1 { parts.remove(0) } else { Relation::union(self.builder(outer), parts)? };
+        used.sort_unstable();
+        used.dedup();
+        for tables in assignments {
+            matcher.tables = tables;
+            parts.push(matcher.outputs(matcher.matches(outer)?.relation, &pattern.columns, outer)?);
+        }
+        let mut relation =
+            if parts.len() == 1 { parts.remove(0) } else { Relation::union(self.builder(outer), parts)? };
+        for table in used {
+            let value =
+                Box::new(elements.run(elements.tables(vec![table], &[])?, Task::CheckKeys, Vec::new(), Vec::new()));
+            relation = relation.map_plan(|body| Plan::With { id: SharedId::fresh(), value, body });
+        }
         Ok(with_distinct_names(relation))
     }
 }
 
-impl<'m> Matcher<'m, '_> {
+impl<'m, 'q> Matcher<'m, 'q> {
+    fn new(planner: &'m Planner<'q>, elements: Elements<'m>, expressions: &'m [&'q ast::Expr]) -> Self {
+        let (vertices, links, routes, conditions, tables) = Default::default();
+        Matcher { planner, elements, expressions, vertices, links, routes, conditions, tables }
+    }
+
+    /// For a repeated path in parentheses, the pattern of one repetition.
+    pub fn inner(&self, link: &Link<'m>) -> Result<Option<Self>> {
+        let Some(path) = &link.edge.inner else { return Ok(None) };
+        let mut inner = Matcher::new(self.planner, self.elements, self.expressions);
+        inner.read(std::slice::from_ref(path), link.edge.filler.condition)?;
+        Ok(Some(inner))
+    }
+
     fn conjuncts(&self, condition: Option<usize>) -> Result<Vec<Term>> {
         let (mut unread, mut terms): (Vec<&ast::Expr>, _) =
             (condition.iter().map(|&at| self.expressions[at]).collect(), Vec::new());
@@ -125,11 +178,11 @@ impl<'m> Matcher<'m, '_> {
         Ok(position)
     }
 
-    fn read(&mut self, pattern: &'m Pattern) -> Result<()> {
-        if pattern.paths.iter().map(|path| path.vertices.len() + path.edges.len()).sum::<usize>() > MOST_ELEMENTS {
+    fn read(&mut self, paths: &'m [Path], condition: Option<usize>) -> Result<()> {
+        if paths.iter().map(|path| path.vertices.len() + path.edges.len()).sum::<usize>() > MOST_ELEMENTS {
             bail!(Limit, "a pattern can have {MOST_ELEMENTS} vertices and edges; use a quantifier for a long path");
         }
-        for path in &pattern.paths {
+        for path in paths {
             let vertices = path.vertices.iter().map(|filler| self.add_vertex(filler)).collect::<Result<Vec<_>>>()?;
             let (first, mut conditions) = (self.links.len(), Vec::new());
             for filler in &path.vertices {
@@ -137,8 +190,23 @@ impl<'m> Matcher<'m, '_> {
             }
             for (edge, ends) in path.edges.iter().zip(vertices.windows(2)) {
                 let candidates = labelled(&self.elements.graph.edges, &edge.filler.labels, "edge label")?;
+                let is_same = |known: &Link| {
+                    let variables = known.edge.filler.variable.as_ref().zip(edge.filler.variable.as_ref());
+                    variables.is_some_and(|(a, b)| same_name(a, b))
+                        && known.edge.quantifier.or(edge.quantifier).is_none()
+                };
+                let first_use = self.links.iter().position(is_same).unwrap_or(self.links.len());
+                let (route, ends, spans) = (self.routes.len(), [ends[0], ends[1]], Vec::new());
                 let mut link =
-                    Link { edge, path, ends: [ends[0], ends[1]], candidates, lengths: None, condition: None };
+                    Link { edge, path, route, first_use, ends, candidates, spans, lengths: None, condition: None };
+                link.spans = match self.inner(&link)? {
+                    Some(inner) => inner
+                        .assignments()?
+                        .iter()
+                        .map(|tables| inner.routes[0].ends().map(|end| tables[end]))
+                        .collect(),
+                    None => self.readings(&link).into_iter().map(|(_, _, ends)| ends).collect(),
+                };
                 if let Some((min, max)) = edge.quantifier {
                     let (min, max) = (self.bound(min)?, max.map(|max| self.bound(max)).transpose()?);
                     if max.is_some_and(|max| max < min) {
@@ -151,24 +219,46 @@ impl<'m> Matcher<'m, '_> {
                         );
                     }
                     link.lengths = Some((min, max));
-                    link.condition =
-                        edge.filler.condition.map(|at| self.planner.term(self.expressions[at])).transpose()?;
+                    link.condition = edge
+                        .filler
+                        .condition
+                        .filter(|_| edge.inner.is_none())
+                        .map(|at| self.planner.term(self.expressions[at]))
+                        .transpose()?;
                 } else {
                     conditions.extend(self.conjuncts(edge.filler.condition)?);
                 }
                 self.links.push(link);
             }
-            self.routes.push(Route { path, vertices, links: first..self.links.len(), conditions });
+            let wanted = [
+                (List::Vertices, path.uses[1]),
+                (List::Edges, path.uses[2]),
+                (if path.mode == Mode::Trail { List::EdgeMarks } else { List::VertexMarks }, path.needs_marks()),
+            ];
+            let lists = wanted.into_iter().filter_map(|(list, is_wanted)| is_wanted.then_some(list)).collect();
+            self.routes.push(Route { path, vertices, links: first..self.links.len(), lists, conditions });
         }
-        self.conditions = self.conjuncts(pattern.condition)?;
-        let edges = self.links.iter().map(|link| &link.edge.filler.variable);
-        let others = edges.chain(pattern.paths.iter().map(|path| &path.variable)).map(Option::as_deref);
+        self.conditions = self.conjuncts(condition)?;
+        let mut variables = self.variables();
+        for link in &self.links {
+            variables.extend(self.inner(link)?.iter().flat_map(Matcher::variables));
+        }
         let mut seen = hashbrown::HashSet::new();
-        let mut variables = self.vertices.iter().map(|vertex| vertex.variable).chain(others).flatten();
-        match variables.find(|variable| !seen.insert(variable.to_lowercase())) {
-            Some(variable) => bail!(Syntax, "\"{variable}\" is declared twice, as only a vertex's variable may be"),
+        match variables.into_iter().find(|variable| !seen.insert(variable.to_lowercase())) {
+            Some(variable) => bail!(
+                Syntax,
+                "\"{variable}\" is declared twice, as only a vertex or an edge outside any quantifier may be; rename one"
+            ),
             None => Ok(()),
         }
+    }
+
+    /// The variable of each vertex, edge and path that has one.
+    fn variables(&self) -> Vec<&'m str> {
+        let edges = self.links.iter().enumerate().filter(|(position, link)| link.first_use == *position);
+        let edges = edges.map(|(_, link)| &link.edge.filler.variable);
+        let others = edges.chain(self.routes.iter().map(|route| &route.path.variable)).map(Option::as_deref);
+        self.vertices.iter().map(|vertex| vertex.variable).chain(others).flatten().collect()
     }
 
     /// Each edge table that a link can follow, with whether that is against its direction, and the tables at its ends.
@@ -188,27 +278,15 @@ impl<'m> Matcher<'m, '_> {
             .collect()
     }
 
-    fn can_join(&self, link: &Link, tables: [usize; 2]) -> bool {
-        let readings = self.readings(link);
-        let touches = |side: usize| readings.iter().any(|(_, _, ends)| ends[side] == tables[side]);
-        match link.lengths {
-            None => readings.iter().any(|(_, _, ends)| *ends == tables),
-            Some((min, _)) => {
-                (touches(0) && touches(1)) || (min == 0 && tables[0] == tables[1] && !readings.is_empty())
-            }
-        }
-    }
-
     /// Each way to give the vertices tables that the edges between them allow.
-    fn assignments(&self) -> Result<Vec<Vec<usize>>> {
+    pub fn assignments(&self) -> Result<Vec<Vec<usize>>> {
         let (mut partial, mut trials) = (vec![Vec::new()], 0);
         for (position, vertex) in self.vertices.iter().enumerate() {
             trials += partial.len() * vertex.candidates.len();
             let extend =
                 |tables: Vec<usize>| vertex.candidates.iter().map(move |&table| [&tables[..], &[table]].concat());
             let completed = || self.links.iter().filter(|link| link.ends[0].max(link.ends[1]) == position);
-            let fits =
-                |tables: &Vec<usize>| completed().all(|link| self.can_join(link, link.ends.map(|end| tables[end])));
+            let fits = |tables: &Vec<usize>| completed().all(|link| link.can_join(link.ends.map(|end| tables[end])));
             partial = partial.into_iter().flat_map(extend).filter(fits).take(MAX_DEPTH + 1).collect();
             if partial.len() > MAX_DEPTH || trials > MOST_TRIALS {
                 bail!(Limit, "the pattern fits the graph's tables in over {MAX_DEPTH} ways; give its vertices labels");
@@ -233,9 +311,16 @@ impl<'m> Matcher<'m, '_> {
         let candidates: Vec<&Element> = candidates.iter().map(|&table| &tables[table]).collect();
         let properties =
             variable.map(|_| self.elements.shared_properties(&candidates, element, &mut rows)).transpose()?;
-        let key = rows.columns(&element.key)?;
-        let (relation, key) = rows.project(*variable, properties.unwrap_or_default(), key);
-        Ok(Piece { keys: vec![(position, key)], loaded: vec![position], ..Piece::new(relation) })
+        let mut further = rows.columns(&element.key)?;
+        let is_marked = |route: &Route| route.lists.contains(&List::VertexMarks) && route.vertices.contains(&position);
+        if self.routes.iter().any(is_marked) {
+            further.push(rows.mark(self.planner.builder(None), self.tables[position])?);
+        }
+        let (relation, mut key) = rows.project(*variable, properties.unwrap_or_default(), further);
+        let mark = key.split_off(element.key.len());
+        let mut keys = vec![(Shared::Key(position), key), (Shared::VertexMark(position), mark)];
+        keys.retain(|(_, columns)| !columns.is_empty());
+        Ok(Piece { keys, loaded: vec![position], ..Piece::new(relation) })
     }
 
     pub fn edge_candidates(&self, link: &Link) -> Vec<&'m Element> {
@@ -246,7 +331,10 @@ impl<'m> Matcher<'m, '_> {
     pub fn single_edge(&self, position: usize) -> Result<Piece> {
         let (link, builder) = (&self.links[position], self.planner.builder(None));
         let (variable, tables) = (link.edge.filler.variable.as_deref(), link.ends.map(|end| self.tables[end]));
-        let has_identity = link.path.uses[2] || link.path.mode == Mode::Trail;
+        let lists = &self.routes[link.route].lists;
+        let has_identity = lists.contains(&List::Edges) || (link.path.mode == Mode::Trail && !link.path.needs_marks());
+        let is_marked = lists.contains(&List::EdgeMarks)
+            || self.links.iter().filter(|other| other.first_use == link.first_use).count() > 1;
         let (mut parts, mut named) = (Vec::new(), 0);
         for (table, reversed, _) in self.readings(link).into_iter().filter(|(_, _, ends)| *ends == tables) {
             let element = &self.elements.graph.edges[table];
@@ -261,6 +349,9 @@ impl<'m> Matcher<'m, '_> {
                 further
                     .extend([Expr::literal(DType::I64, Scalar::Int(table as i128)), rows.identity(builder, element)?]);
             }
+            if is_marked {
+                further.push(rows.mark(builder, table)?);
+            }
             named = properties.len();
             let (relation, vars) = rows.project(variable, properties, further);
             let mut part = Piece::new(relation);
@@ -274,11 +365,14 @@ impl<'m> Matcher<'m, '_> {
         let plan = if parts.len() == 1 { parts.remove(0).plan } else { Relation::union(builder, parts)?.plan };
         let mut properties = plan.output();
         let [left, right] = tables.map(|table| self.elements.graph.vertices[table].key.len());
+        let mark = properties.pop_if(|_| is_marked);
         let identity = properties.split_off(named + left + right);
         let (last, first) = (properties.split_off(named + left), properties.split_off(named));
         let relation = Relation { plan, scope: properties.iter().map(|var| qualified(variable, var)).collect() };
         let hop = Hop { link: position, identity, ..Hop::default() };
-        Piece::edge(builder, relation, [(link.ends[0], first), (link.ends[1], last)], hop)
+        let mut piece = Piece::edge(builder, relation, [(link.ends[0], first), (link.ends[1], last)], hop)?;
+        piece.keys.extend(mark.map(|mark| (Shared::EdgeMark(link.first_use), vec![mark])));
+        Ok(piece)
     }
 
     fn outputs(

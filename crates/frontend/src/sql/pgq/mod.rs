@@ -3,6 +3,7 @@
 mod algorithms;
 mod definition;
 mod elements;
+mod lists;
 mod matching;
 mod paths;
 mod pattern;

@@ -5,11 +5,11 @@ use pilaster_plan::builder::{Builder, Outer, Relation, Term, Window};
 use pilaster_plan::graph::{Direction, Mode, Paths};
 use pilaster_plan::{Expr, Var};
 
+use super::lists::{List, has_no_repeats};
 use super::matching::{Link, Matcher, Route};
 use super::pattern::{PATH_FUNCTIONS, Selector};
 use super::piece::Piece;
 use super::search::Surroundings;
-use crate::sql::planner::unsupported;
 
 fn differ(builder: Builder, a: &[Var], b: &[Var]) -> Result<Expr> {
     let same = a.iter().zip(b).map(|(a, b)| {
@@ -27,6 +27,7 @@ impl Link<'_> {
         // The shortest walks of at least one edge repeat nothing, unless they return to their start.
         let shortest_walks_suffice = match self.path.mode {
             Mode::Walk => true,
+            _ if self.path.needs_marks() => false,
             Mode::Trail => min == 0 || (min == 1 && self.edge.direction != Direction::Any),
             Mode::Simple | Mode::Acyclic => min <= 1,
         };
@@ -49,7 +50,7 @@ impl Matcher<'_, '_> {
             }
     }
 
-    pub fn matches(&self, outer: Option<&Outer>) -> Result<Relation> {
+    pub fn matches(&self, outer: Option<&Outer>) -> Result<Piece> {
         let builder = self.planner.builder(outer);
         let (ranked, plain): (Vec<&Route>, Vec<&Route>) = self.routes.iter().partition(|route| self.is_ranked(route));
         let mut whole = Piece::new(Relation::unit());
@@ -57,8 +58,7 @@ impl Matcher<'_, '_> {
             let matches = self.follow(Piece::new(Relation::unit()), &[route], &[], builder)?;
             whole = whole.join(builder, self.shortest(matches, route, builder)?)?;
         }
-        whole = self.follow(whole, &plain, &self.conditions, builder)?;
-        Ok(whole.relation)
+        self.follow(whole, &plain, &self.conditions, builder)
     }
 
     /// Joins the routes to the piece, and keeps the rows that satisfy their conditions and the `further` ones.
@@ -74,7 +74,10 @@ impl Matcher<'_, '_> {
             let restrictions = self.restrictions(&piece, route, builder)?;
             piece = piece.keeping(restrictions);
             for (function, name) in PATH_FUNCTIONS.into_iter().enumerate().filter(|(at, _)| route.path.uses[*at]) {
-                let value = [Matcher::length, Matcher::vertex_list, Matcher::edge_list][function](self, &piece, route)?;
+                let value = match [None, Some(List::Vertices), Some(List::Edges)][function] {
+                    None => self.length(&piece, route)?,
+                    Some(list) => self.list(&piece, route, list, true)?,
+                };
                 piece.add(route.path.variable.as_deref(), name, value);
             }
         }
@@ -102,15 +105,16 @@ impl Matcher<'_, '_> {
         let pairs = |count: usize| (0..count).flat_map(|second| (0..second).map(move |first| (first, second)));
         match links {
             _ if mode == Mode::Walk => Ok(Vec::new()),
+            _ if route.path.needs_marks() => {
+                let marks = if mode == Mode::Trail { List::EdgeMarks } else { List::VertexMarks };
+                Ok(vec![has_no_repeats(self.list(piece, route, marks, true)?, mode == Mode::Simple)])
+            }
             [link] if link.lengths.is_some() && mode == Mode::Acyclic && table(0) == table(1) => {
                 let zero = Expr::literal(DType::I64, Scalar::Int(0));
                 let is_empty = builder.call("eq", vec![self.length(piece, route)?, zero])?;
                 Ok(vec![Expr::Or(vec![is_empty, differ(builder, key(0), key(1))?])])
             }
             [link] if link.lengths.is_some() => Ok(Vec::new()),
-            _ if links.iter().any(|link| link.lengths.is_some()) => {
-                Err(unsupported("TRAIL, SIMPLE or ACYCLIC on a quantified edge together with other edges"))
-            }
             _ if mode == Mode::Trail => {
                 let identity = |at: usize| piece.hop(route.links.start + at).map_or(&[][..], |hop| &hop.identity);
                 pairs(links.len()).map(|(a, b)| differ(builder, identity(a), identity(b))).collect()
@@ -125,7 +129,7 @@ impl Matcher<'_, '_> {
     fn shortest(&self, mut piece: Piece, route: &Route, builder: Builder) -> Result<Piece> {
         let length = self.length(&piece, route)?;
         let length = piece.add(None, "length", length);
-        let ends = [route.vertices[0], route.vertices[route.vertices.len() - 1]];
+        let ends = route.ends();
         let partition = ends.iter().flat_map(|&end| piece.key(end).unwrap_or_default()).map(Term::from).collect();
         let window = Window { partition, order: vec![Term::from(&length).into()], frame: None };
         let function = if route.path.selector == Some(Selector::AllShortest) { "rank" } else { "rowNumber" };
@@ -137,48 +141,19 @@ impl Matcher<'_, '_> {
     }
 
     fn length(&self, piece: &Piece, route: &Route) -> Result<Expr> {
-        let lengths: Vec<&Var> = route.links.clone().filter_map(|link| piece.hop(link)?.length.as_ref()).collect();
+        let (builder, mut lengths) = (self.planner.builder(None), Vec::new());
+        for link in route.links.clone() {
+            let Some(repeats) = piece.hop(link).and_then(|hop| hop.length.as_ref()) else { continue };
+            let edges = self.links[link].edge.inner.as_ref().map(|inner| inner.edges.len());
+            let times = |edges| {
+                builder.call("mul", vec![repeats.into(), Expr::literal(DType::I64, Scalar::Int(edges as i128))])
+            };
+            lengths.push(edges.map_or_else(|| Ok(repeats.into()), times)?);
+        }
         let single = route.links.len() - lengths.len();
         let single = (single > 0 || lengths.is_empty()).then(|| Expr::literal(DType::I64, Scalar::Int(single as i128)));
-        let mut terms = lengths.into_iter().map(Expr::from).chain(single);
+        let mut terms = lengths.into_iter().chain(single);
         let first = terms.next().expect("there is a term");
-        terms.try_fold(first, |sum, term| self.planner.builder(None).call("add", vec![sum, term]))
-    }
-
-    fn concatenated(&self, mut lists: Vec<Expr>) -> Result<Expr> {
-        match lists.len() {
-            0 => self.planner.builder(None).call("makeList", Vec::new()),
-            1 => Ok(lists.remove(0)),
-            _ => self.planner.builder(None).call("listConcat", lists),
-        }
-    }
-
-    fn vertex_list(&self, piece: &Piece, route: &Route) -> Result<Expr> {
-        let builder = self.planner.builder(None);
-        let single = |vertex: usize| {
-            let names = &self.elements.graph.vertices[self.tables[vertex]].key;
-            let field = |(name, var): (&String, &Var)| {
-                [Expr::literal(DType::String, Scalar::Text(name.as_str().into())), var.into()]
-            };
-            let value = match piece.key(vertex).unwrap_or_default() {
-                [only] => only.into(),
-                key => builder.call("makeStruct", names.iter().zip(key).flat_map(field).collect())?,
-            };
-            builder.call("makeList", vec![value])
-        };
-        let listed = |link: usize| piece.hop(link).and_then(|hop| hop.vertices.as_ref());
-        let later = route
-            .links
-            .clone()
-            .map(|link| listed(link).map_or_else(|| single(self.links[link].ends[1]), |list| Ok(list.into())));
-        self.concatenated([single(route.vertices[0])].into_iter().chain(later).collect::<Result<_>>()?)
-    }
-
-    fn edge_list(&self, piece: &Piece, route: &Route) -> Result<Expr> {
-        let lists = route.links.clone().filter_map(|link| piece.hop(link)).map(|hop| match &hop.edges {
-            Some(list) => Ok(list.into()),
-            None => self.planner.builder(None).call("makeList", vec![(&hop.identity[1]).into()]),
-        });
-        self.concatenated(lists.collect::<Result<_>>()?)
+        terms.try_fold(first, |sum, term| builder.call("add", vec![sum, term]))
     }
 }

@@ -54,6 +54,14 @@ pub struct Path {
     pub uses: [bool; 3],
 }
 
+impl Path {
+    /// Whether no one search can keep to its mode, so that each match must be checked as a whole.
+    pub fn needs_marks(&self) -> bool {
+        let is_part = |edge: &Edge| edge.quantifier.is_some() && (self.edges.len() > 1 || edge.inner.is_some());
+        self.mode != Mode::Walk && self.edges.iter().any(is_part)
+    }
+}
+
 /// What the brackets of a vertex or an edge hold.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Filler {
@@ -63,9 +71,11 @@ pub struct Filler {
     pub condition: Option<usize>,
 }
 
+/// An edge, or a repeated path in parentheses, whose filler holds only its condition.
 #[derive(Serialize, Deserialize)]
 pub struct Edge {
     pub filler: Filler,
+    pub inner: Option<Path>,
     pub direction: Direction,
     pub quantifier: Option<(Bound, Option<Bound>)>,
 }
@@ -102,7 +112,7 @@ pub(crate) fn lift(tokens: Vec<TokenWithSpan>, text: &Arc<str>) -> Result<Vec<To
         };
         lifted.push(token);
         if let Some(start) = start.filter(|&start| starts_graph_table(&lifted[start..])) {
-            let reader = Reader { expressions: Vec::new() };
+            let reader = Reader { expressions: Vec::new(), is_inner: false };
             let call = reader.graph_table(&mut parser(lifted.split_off(start)));
             lifted.extend(call.map_err(|error| syntax_error(text, error))?);
         }
@@ -131,8 +141,13 @@ fn respell_path_functions(tokens: &mut Vec<TokenWithSpan>, paths: &mut [Path]) {
     *tokens = respelled;
 }
 
+fn starts_inner_path(parser: &Parser) -> bool {
+    parser.peek_tokens() == [Token::LParen, Token::LParen]
+}
+
 struct Reader {
     expressions: Vec<Vec<TokenWithSpan>>,
+    is_inner: bool,
 }
 
 impl Reader {
@@ -205,13 +220,41 @@ impl Reader {
         _ = accept(parser, "PATH") || accept(parser, "PATHS");
         let (mut vertices, mut edges) = (Vec::new(), Vec::new());
         loop {
-            parser.expect_token(&Token::LParen)?;
-            vertices.push(self.filler(parser)?);
-            parser.expect_token(&Token::RParen)?;
-            if !matches!(parser.peek_token_ref().token, Token::Minus | Token::Lt | Token::Arrow) {
-                return Ok(Path { variable, selector, mode, vertices, edges, uses: [false; 3] });
+            // A path in parentheses needs no vertex before or after it.
+            let is_implied = starts_inner_path(parser)
+                || edges
+                    .last()
+                    .is_some_and(|edge: &Edge| edge.inner.is_some() && parser.peek_token_ref().token != Token::LParen);
+            if is_implied {
+                vertices.push(Filler::default());
+            } else {
+                parser.expect_token(&Token::LParen)?;
+                vertices.push(self.filler(parser)?);
+                parser.expect_token(&Token::RParen)?;
             }
-            edges.push(self.edge(parser)?);
+            edges.push(match parser.peek_token_ref().token {
+                Token::Minus | Token::Lt | Token::Arrow => self.edge(parser)?,
+                _ if starts_inner_path(parser) => self.inner_path(parser)?,
+                _ => return Ok(Path { variable, selector, mode, vertices, edges, uses: [false; 3] }),
+            });
+        }
+    }
+
+    fn inner_path(&mut self, parser: &mut Parser) -> Parsed<Edge> {
+        let open = parser.next_token();
+        if std::mem::replace(&mut self.is_inner, true) {
+            return parser.expected("a vertex, since paths in parentheses do not nest", open);
+        }
+        let path = self.path(parser)?;
+        self.is_inner = false;
+        if path.edges.is_empty() || path.edges.iter().any(|edge| edge.quantifier.is_some()) {
+            return parser.expected("a path in parentheses to have one or more edges, none with a quantifier", open);
+        }
+        let filler = Filler { condition: self.condition(parser)?, ..Filler::default() };
+        parser.expect_token(&Token::RParen)?;
+        match self.quantifier(parser)? {
+            None => parser.expected("a quantifier after a path in parentheses", parser.peek_token()),
+            quantifier => Ok(Edge { filler, inner: Some(path), direction: Direction::Right, quantifier }),
         }
     }
 
@@ -245,7 +288,7 @@ impl Reader {
             (true, false) => Direction::Left,
             _ => Direction::Any,
         };
-        Ok(Edge { filler, direction, quantifier: self.quantifier(parser)? })
+        Ok(Edge { filler, inner: None, direction, quantifier: self.quantifier(parser)? })
     }
 
     fn quantifier(&mut self, parser: &mut Parser) -> Parsed<Option<(Bound, Option<Bound>)>> {

@@ -4,14 +4,24 @@ use pilaster_data::Result;
 use pilaster_plan::builder::{Builder, Entry, Relation, Term};
 use pilaster_plan::{Expr, Join, JoinKind, Plan, Var};
 
+use super::lists::List;
+
+/// What two parts must agree on, if both have it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shared {
+    /// The key of one of the pattern's vertices.
+    Key(usize),
+    VertexMark(usize),
+    EdgeMark(usize),
+}
+
 /// The columns that one of a pattern's edges gives its path. Each is there only if something reads it.
 #[derive(Clone, Default)]
 pub struct Hop {
     pub link: usize,
-    /// For a quantified edge: its length, the vertices after its first, and its edges.
+    /// For a quantified edge: how often it repeats, and its lists, which leave out its first vertex.
     pub length: Option<Var>,
-    pub vertices: Option<Var>,
-    pub edges: Option<Var>,
+    pub lists: Vec<(List, Var)>,
     /// For a single edge: the position of its table, and what stands for its row.
     pub identity: Vec<Var>,
 }
@@ -19,8 +29,7 @@ pub struct Hop {
 #[derive(Clone)]
 pub struct Piece {
     pub relation: Relation,
-    /// The key of each of the pattern's vertices that it touches.
-    pub keys: Vec<(usize, Vec<Var>)>,
+    pub keys: Vec<(Shared, Vec<Var>)>,
     /// The vertices whose own tables are joined in.
     pub loaded: Vec<usize>,
     pub hops: Vec<Hop>,
@@ -42,11 +51,20 @@ impl Piece {
     /// The rows of an edge between two of the pattern's vertices, which may be the same one.
     pub fn edge(builder: Builder, relation: Relation, ends: [(usize, Vec<Var>); 2], hop: Hop) -> Result<Piece> {
         let closing = if ends[0].0 == ends[1].0 { all_equal(builder, &ends[0].1, &ends[1].1)? } else { Vec::new() };
-        Ok(Piece { keys: ends.into(), hops: vec![hop], ..Piece::new(relation) }.keeping(closing))
+        Ok(Piece {
+            keys: ends.map(|(vertex, key)| (Shared::Key(vertex), key)).into(),
+            hops: vec![hop],
+            ..Piece::new(relation)
+        }
+        .keeping(closing))
     }
 
     pub fn key(&self, vertex: usize) -> Option<&[Var]> {
-        self.keys.iter().find(|(own, _)| *own == vertex).map(|(_, key)| &key[..])
+        self.shared(Shared::Key(vertex))
+    }
+
+    pub fn shared(&self, shared: Shared) -> Option<&[Var]> {
+        self.keys.iter().find(|(own, _)| *own == shared).map(|(_, key)| &key[..])
     }
 
     pub fn hop(&self, link: usize) -> Option<&Hop> {
@@ -79,10 +97,10 @@ impl Piece {
             return Ok(other);
         }
         let (mut equalities, mut added) = (Vec::new(), Vec::new());
-        for (vertex, key) in other.keys {
-            match self.key(vertex) {
+        for (shared, key) in other.keys {
+            match self.shared(shared) {
                 Some(own) => equalities.extend(all_equal(builder, own, &key)?),
-                None => added.push((vertex, key)),
+                None => added.push((shared, key)),
             }
         }
         self.keys.extend(added);

@@ -1,15 +1,20 @@
 //! Louvain's communities, ignoring direction: vertices move while that raises modularity, each community becomes one
-//! vertex, and so on until nothing moves. Only the neighbours of a vertex that moved are looked at again.
+//! vertex, and so on until nothing moves. The result does not depend on the number of threads.
 
+mod moves;
+
+use std::ops::Range;
+
+use parking_lot::Mutex;
+use pilaster_compute::order::counting_sort;
+use pilaster_compute::simd::prefetch;
+use pilaster_data::memory::check_cancelled;
 use pilaster_data::{Buf, Result};
 
 use super::{renumber, weights};
 use crate::bits::Bits;
-use crate::pieces::{Pace, Scheduler};
+use crate::pieces::{PIECE, Scheduler, cut, each};
 use crate::{Direction, Topology};
-
-/// A move must gain this share of the vertex's strength, so that rounding cannot make moves go round in circles.
-const LEAST_GAIN: f64 = 1e-10;
 
 #[derive(Clone, Copy)]
 struct Level<'l> {
@@ -28,98 +33,111 @@ struct Merged {
     strengths: Buf<f64>,
 }
 
-/// Side by side, since a vertex that looks at a community needs both.
-#[derive(Clone, Copy, Default)]
-struct Community {
-    strength: f64,
-    /// The weight that leads here from the vertex in hand.
-    link: f64,
+/// The weight that leads to each community from the vertices in hand, and lastly that of their loops. Whoever reads a
+/// weight puts it back to 0. There is a set for each piece that is running.
+struct Links {
+    communities: usize,
+    idle: Mutex<Vec<Buf<f64>>>,
+}
+
+impl Links {
+    fn new(communities: usize) -> Links {
+        Links { communities, idle: Mutex::default() }
+    }
+
+    fn take(&self) -> Result<Buf<f64>> {
+        let idle = self.idle.lock().pop();
+        idle.map_or_else(|| Buf::filled(self.communities + 1, 0.0), Ok)
+    }
+
+    fn put_back(&self, links: Buf<f64>) {
+        self.idle.lock().push(links);
+    }
 }
 
 impl Level<'_> {
-    fn neighbours(&self, vertex: usize) -> &[u32] {
-        &self.neighbours[self.offsets[vertex] as usize..self.offsets[vertex + 1] as usize]
+    #[inline(always)]
+    fn slots(&self, vertex: usize) -> Range<usize> {
+        self.offsets[vertex] as usize..self.offsets[vertex + 1] as usize
     }
 
-    fn weight(&self, vertex: usize, position: usize) -> f64 {
-        self.weights.map_or(1.0, |weights| weights[self.offsets[vertex] as usize + position])
-    }
-
-    /// Adds the vertex's edges to the links of their communities, and lists those that had none.
-    #[inline]
-    fn link(&self, vertex: usize, labels: &[u32], communities: &mut [Community], linked: &mut Buf<u32>) -> Result<()> {
-        let (neighbours, mut len) = (self.neighbours(vertex), linked.len());
-        linked.resize_for_overwrite(len + neighbours.len())?;
-        for (position, &neighbour) in neighbours.iter().enumerate().filter(|(_, other)| **other as usize != vertex) {
-            let (label, weight) = (labels[neighbour as usize], self.weight(vertex, position));
-            let link = &mut communities[label as usize].link;
-            linked[len] = label;
-            len += usize::from((*link == 0.0) & (weight > 0.0));
-            *link += weight;
+    /// Lists the community that each edge of these vertices leads to, or `looped` for a loop. As a pass of its own it
+    /// waits for many loads at once, and lets the next pass see what it will need.
+    fn reach(&self, vertices: &[u32], labels: &[u32], looped: u32, reached: &mut Buf<u32>) -> Result<()> {
+        let slots = Buf::collect(vertices.iter().map(|&vertex| self.slots(vertex as usize)))?;
+        reached.resize_for_overwrite(slots.iter().map(Range::len).sum())?;
+        let mut rest = &mut reached[..];
+        for (at, (&vertex, own)) in vertices.iter().zip(slots.iter()).enumerate() {
+            if let Some(later) = slots.get(at + 8) {
+                [0, 16].into_iter().for_each(|slot| prefetch(self.neighbours, later.start + slot));
+            }
+            let targets = rest.split_off_mut(..own.len()).expect("the lengths fit");
+            for (target, &neighbour) in targets.iter_mut().zip(&self.neighbours[own.clone()]) {
+                *target = if neighbour == vertex { looped } else { labels[neighbour as usize] };
+            }
         }
-        linked.truncate(len);
         Ok(())
     }
 
-    async fn settle(self, scheduler: &dyn Scheduler, resolution: f64) -> Result<Buf<u32>> {
-        let count = self.strengths.len();
-        let scale = resolution / self.strengths.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        let mut labels = Buf::collect(0..count as u32)?;
-        let mut communities = Buf::collect(self.strengths.iter().map(|&strength| Community { strength, link: 0.0 }))?;
-        let (mut settled, mut linked, mut pace) = (Bits::new(count)?, Buf::default(), Pace::default());
-        let mut has_moved = true;
-        while std::mem::take(&mut has_moved) {
-            for vertex in 0..count {
-                if !settled.insert(vertex as u32) {
-                    continue;
-                }
-                let (own, strength) = (labels[vertex], self.strengths[vertex]);
-                self.link(vertex, &labels, &mut communities, &mut linked)?;
-                communities[own as usize].strength -= strength;
-                let gain = |community: Community| community.link - community.strength * strength * scale;
-                let mut best = (gain(communities[own as usize]) + strength * LEAST_GAIN, own);
-                for &label in linked.iter() {
-                    let gain = gain(communities[label as usize]);
-                    best = if gain > best.0 { (gain, label) } else { best };
-                    communities[label as usize].link = 0.0;
-                }
-                linked.clear();
-                communities[best.1 as usize].strength += strength;
-                if best.1 != own {
-                    (labels[vertex], has_moved) = (best.1, true);
-                    let outside = self.neighbours(vertex).iter().filter(|&&other| labels[other as usize] != best.1);
-                    outside.for_each(|&other| settled.remove(other));
-                }
-                if pace.is_due(self.neighbours(vertex).len()) {
-                    scheduler.pause().await?;
-                }
+    /// Adds a vertex's edges to the links of the communities that they have `reached`.
+    #[inline(always)]
+    fn link(&self, vertex: usize, reached: &[u32], links: &mut [f64]) {
+        match self.weights {
+            Some(weights) => {
+                reached.iter().zip(&weights[self.slots(vertex)]).for_each(|(&to, weight)| links[to as usize] += weight)
             }
+            None => reached.iter().for_each(|&to| links[to as usize] += 1.0),
         }
-        Ok(labels)
     }
 
     /// The graph whose vertices are the `count` communities.
     async fn merge(self, scheduler: &dyn Scheduler, labels: &[u32], count: usize) -> Result<Merged> {
-        let mut members =
-            Buf::collect((0..labels.len()).map(|vertex| u64::from(labels[vertex]) << 32 | vertex as u64))?;
-        members.sort_unstable();
-        let mut merged = Merged { strengths: Buf::filled(count, 0.0)?, ..Merged::default() };
-        let mut communities = Buf::filled(count, Community::default())?;
-        let (mut linked, mut pace) = (Buf::default(), Pace::default());
-        merged.offsets.push(0)?;
-        for (position, &member) in members.iter().enumerate() {
-            let (label, vertex) = (member >> 32, member as u32 as usize);
-            merged.strengths[label as usize] += self.strengths[vertex];
-            self.link(vertex, labels, &mut communities, &mut linked)?;
-            if members.get(position + 1).is_none_or(|next| next >> 32 != label) {
-                merged.neighbours.extend_from_slice(&linked)?;
-                merged.weights.extend(linked.iter().map(|&at| std::mem::take(&mut communities[at as usize].link)))?;
-                merged.offsets.push(merged.neighbours.len() as u32)?;
-                linked.clear();
+        let (members, starts) = counting_sort(labels, count)?;
+        let members_in_piece = (PIECE * labels.len() / self.neighbours.len().max(1)).clamp(1, PIECE);
+        let (mut pieces, mut first) = (Vec::new(), 0);
+        while first < count {
+            let end =
+                starts[..count].partition_point(|&start| (start as usize) < starts[first] as usize + members_in_piece);
+            pieces.push(std::mem::replace(&mut first, end)..end);
+        }
+        let spare = Links::new(count);
+        let parts = each(scheduler, pieces, |_, communities| {
+            let (mut part, mut links, mut reached) = (Merged::default(), spare.take()?, Buf::default());
+            let mut linked = Bits::new(count + 1)?;
+            linked.insert(count as u32);
+            for community in communities {
+                let (members, first) =
+                    (&members[starts[community] as usize..starts[community + 1] as usize], part.neighbours.len());
+                for members in members.chunks(members_in_piece) {
+                    self.reach(members, labels, count as u32, &mut reached)?;
+                    let mut rest = &reached[..];
+                    for &vertex in members {
+                        let own = rest.split_off(..self.slots(vertex as usize).len()).expect("the lengths fit");
+                        self.link(vertex as usize, own, &mut links);
+                    }
+                    linked.insert_all(&reached, &mut part.neighbours)?;
+                    check_cancelled()?;
+                }
+                part.neighbours[first..].iter().for_each(|&to| linked.remove(to));
+                part.weights
+                    .extend(part.neighbours[first..].iter().map(|&to| std::mem::take(&mut links[to as usize])))?;
+                part.offsets.push(part.neighbours.len() as u32)?;
+                part.strengths.push(members.iter().map(|&vertex| self.strengths[vertex as usize]).sum())?;
             }
-            if pace.is_due(self.neighbours(vertex).len()) {
-                scheduler.pause().await?;
-            }
+            spare.put_back(links);
+            Ok(part)
+        })
+        .await?;
+        let slots = parts.iter().map(|part| part.neighbours.len()).sum();
+        let (neighbours, weights) = (Buf::with_capacity(slots)?, Buf::with_capacity(slots)?);
+        let mut merged = Merged { offsets: Buf::filled(1, 0)?, neighbours, weights, strengths: Buf::default() };
+        for part in parts {
+            let before = merged.neighbours.len() as u32;
+            merged.offsets.extend(part.offsets.iter().map(|end| before + end))?;
+            merged.neighbours.extend_from_slice(&part.neighbours)?;
+            merged.weights.extend_from_slice(&part.weights)?;
+            merged.strengths.extend_from_slice(&part.strengths)?;
+            scheduler.pause().await?;
         }
         Ok(merged)
     }
@@ -131,15 +149,26 @@ pub async fn louvain(scheduler: &dyn Scheduler, graph: &Topology, resolution: f6
     let weights = weights(scheduler, graph, &both).await?;
     let mut level =
         Level { offsets: &both.offsets, neighbours: &both.neighbours, weights: weights.as_deref(), strengths: &[] };
-    let strengths = Buf::collect((0..graph.vertices()).map(|vertex| {
-        let ends = |other: u32| if other as usize == vertex { 2.0 } else { 1.0 };
-        level.neighbours(vertex).iter().enumerate().map(|(at, &other)| ends(other) * level.weight(vertex, at)).sum()
-    }))?;
+    let (ranges, mut strengths) = (both.pieces(), Buf::for_overwrite(graph.vertices())?);
+    let pieces = cut(&mut strengths, ranges.iter().map(|range| range.len()));
+    each(scheduler, pieces, |index, strengths| {
+        for (vertex, strength) in ranges[index].clone().zip(strengths) {
+            let ends = level.neighbours[level.slots(vertex)].iter().map(|&other| 1 + u32::from(other == vertex as u32));
+            *strength = match level.weights {
+                Some(weights) => {
+                    ends.zip(&weights[level.slots(vertex)]).map(|(ends, weight)| f64::from(ends) * weight).sum()
+                }
+                None => ends.map(u64::from).sum::<u64>() as f64,
+            };
+        }
+        Ok(())
+    })
+    .await?;
     level.strengths = &strengths;
     let mut communities = Buf::collect(0..graph.vertices() as u32)?;
     let mut merged;
     loop {
-        let mut labels = level.settle(scheduler, resolution).await?;
+        let mut labels = moves::settle(scheduler, level, resolution).await?;
         let count = renumber(&mut labels)?;
         if count == labels.len() {
             return Ok(communities);

@@ -1,5 +1,7 @@
 //! Chooses the order of joins, and which side of each is built, wherever no row order is promised.
 
+pub(super) mod count_early;
+pub(super) mod dependent_keys;
 mod graph;
 mod region;
 mod search;

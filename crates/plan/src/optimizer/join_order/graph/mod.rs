@@ -1,5 +1,7 @@
 //! The relations of a region and the conditions between them: the size of any subset, and the plan for any order.
 
+mod parts;
+
 use hashbrown::HashMap;
 use pilaster_data::Result;
 use pilaster_data::function::{Comparison, Library};
