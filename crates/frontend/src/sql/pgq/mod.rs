@@ -3,6 +3,7 @@
 mod algorithms;
 mod definition;
 mod elements;
+mod fixed;
 mod lists;
 mod matching;
 mod paths;
