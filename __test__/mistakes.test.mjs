@@ -54,11 +54,12 @@ test("DuckDB's other syntax is named as unsupported", () => {
 test('AT TIME ZONE goes the way that it does in DuckDB', async () => {
   await duck.run("SET TimeZone = 'UTC'");
   const times = [
-    'ts',
+    'ts::TIMESTAMP',
+    'epoch_ms(1700000000000)',
     'ts::TIMESTAMPTZ',
     "ts AT TIME ZONE 'UTC'",
-    "(ts AT TIME ZONE 'Asia/Tokyo' AT TIME ZONE 'Europe/Oslo')",
-    "timezone('Asia/Tokyo', ts)",
+    "(ts::TIMESTAMP AT TIME ZONE 'Asia/Tokyo' AT TIME ZONE 'Europe/Oslo')",
+    "timezone('Asia/Tokyo', ts::TIMESTAMP)",
     "TIMESTAMPTZ '2024-07-01 10:00:00+02'",
     '(to_timestamp(1700000000) + INTERVAL 1 HOUR)',
     "date_trunc('hour', ts::TIMESTAMPTZ)",
@@ -67,6 +68,15 @@ test('AT TIME ZONE goes the way that it does in DuckDB', async () => {
     for (const shifted of [`${time} AT TIME ZONE 'America/New_York'`, `timezone('America/New_York', ${time})`]) {
       const text = `SELECT (${shifted})::TIMESTAMP::VARCHAR AS a FROM (SELECT TIMESTAMP '2024-01-05 10:00:00' AS ts)`;
       assert.deepEqual(ctx.sql(text).toRows(), (await duck.runAndReadAll(text)).getRowObjects(), text);
+    }
+  }
+});
+
+test('AT TIME ZONE asks which way to go, rather than guessing what a column holds', () => {
+  for (const time of ['ts', 'max(ts)', "date_trunc('day', ts)", "ts AT TIME ZONE 'Asia/Tokyo'"]) {
+    for (const shifted of [`${time} AT TIME ZONE 'Europe/Oslo'`, `timezone('Europe/Oslo', ${time})`]) {
+      const query = ctx.sql(`SELECT ${shifted} FROM (SELECT TIMESTAMPTZ '2024-01-05 10:00:00+00' AS ts)`);
+      assert.throws(() => query.toRows(), { code: 'TYPE', message: /::TIMESTAMPTZ.*\^/s }, shifted);
     }
   }
 });

@@ -58,7 +58,7 @@ impl<'q> Planner<'q> {
             "current_date" | "today" if bare => return Ok(now().cast(DType::Date)),
             "grouping" | "grouping_id" => "grouping",
             "struct_pack" => "makeStruct",
-            "timezone" => super::zone::shifted(function).map_or("assumeZone", super::zone::shift),
+            "timezone" => super::zone::shift_of_call(function)?,
             "rollup" | "cube" => return Err(unsupported("ROLLUP or CUBE within a grouping set")),
             "unnest" => return Err(unsupported("unnest inside another expression")),
             "percentile_cont" | "percentile_disc" | "mode" if !within_group.is_empty() => ordered_set(name, &mut call)?,

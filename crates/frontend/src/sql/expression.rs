@@ -148,7 +148,10 @@ impl<'q> Planner<'q> {
     fn keyword_function(&self, written: &'q Expr) -> Result<Term> {
         const NO_UNIT: ast::CeilFloorKind = ast::CeilFloorKind::DateTimeField(ast::DateTimeField::NoDateTime);
         match written {
-            Expr::AtTimeZone { timestamp, time_zone } => self.apply(zone::shift(timestamp), [&**timestamp, time_zone]),
+            Expr::AtTimeZone { timestamp, time_zone } => {
+                let arguments = self.terms([&**timestamp, time_zone])?;
+                Ok(call(zone::shift(timestamp, time_zone).map_err(|error| arguments[0].locate(error))?, arguments))
+            }
             Expr::Extract { field, syntax: _, expr } => {
                 let value = self.term(expr)?;
                 let unit = Term::text(field.to_string().trim_matches('\'').to_lowercase()).at(value.place.clone());
