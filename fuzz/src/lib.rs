@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use pilaster_data::memory::{Budget, CancelToken, Scope};
 use pilaster_data::source::{Scan, ScanRequest, Source};
 use pilaster_data::{Buf, Code, Result, bail};
+use pilaster_frontend::sql::pgq::Graph;
 use pilaster_frontend::sql::{Environment, FileOptions, Script, Statement, Tables};
 use pilaster_frontend::{Params, text};
 use pilaster_functions::library;
@@ -65,12 +66,22 @@ pub fn plan_expression(expression: &str) -> Result<()> {
     optimize(relation.finish(), library(), true).map(drop)
 }
 
-/// Every name is the sample table, and there are no files.
+const GRAPH: &str = "CREATE PROPERTY GRAPH g VERTEX TABLES (v KEY (i))
+    EDGE TABLES (e SOURCE KEY (i) REFERENCES v (i) DESTINATION KEY (i) REFERENCES v (i))";
+
+/// Every name is the sample table or a graph over it, and there are no files.
 struct Catalog;
 
 impl Tables for Catalog {
     fn table(&self, _: &str) -> Result<Option<Relation>> {
         Ok(Some(sample()))
+    }
+
+    fn graph(&self, _: &str) -> Result<Arc<Graph>> {
+        match &Script::parse(GRAPH)?.statements[..] {
+            [Statement::CreateGraph { graph, .. }] => Ok(graph.clone()),
+            other => unreachable!("{other:?}"),
+        }
     }
 
     fn names(&self) -> Vec<String> {
@@ -94,6 +105,7 @@ pub fn plan_sql(text: &str) -> Result<()> {
                 optimize(query.bind(environment, &[])?.finish(), library(), true)?;
             }
             Statement::CreateTable { columns, .. } => drop(columns.bind(environment)?),
+            Statement::CreateGraph { graph, .. } => graph.check(environment)?,
             _ => {}
         }
     }
