@@ -33,6 +33,10 @@ test('prints an aligned table', () => {
   assert.match(output([TOTALS]), /^kind +years\n.*\n.*\ncat {9}5\ndog {9}3\n2 rows/);
 });
 
+test('SQL may begin with a comment', () => {
+  for (const comment of ['-- a = b', '--totals']) assert.equal(output([`${comment}\n${TOTALS}`]), output([TOTALS]));
+});
+
 test('prints every row into a pipe, unless told otherwise', () => {
   const sql = "SELECT n FROM 'numbers.csv' LIMIT 100";
   assert.equal(output([sql]).match(/^ *\d+$/gm).length, 100);

@@ -39,9 +39,12 @@ const OPTIONS = {
   version: { type: 'boolean', short: 'v' },
 } as const;
 
+// SQL may begin with a comment, which looks like an option.
+const shielded = (argument: string) => (/^--[^=]*\n|^-- /.test(argument) ? ` ${argument}` : argument);
+
 function parse(args: string[]) {
   try {
-    return parseArgs({ args, options: OPTIONS, allowPositionals: true });
+    return parseArgs({ args: args.map(shielded), options: OPTIONS, allowPositionals: true });
   } catch (error) {
     throw new UsageError((error as Error).message);
   }
