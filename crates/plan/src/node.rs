@@ -246,28 +246,4 @@ impl Plan {
             | Plan::Position { input, row: added } => with(input, vec![added.clone()]),
         }
     }
-
-    pub fn inputs(&self) -> Vec<&Plan> {
-        match self {
-            Plan::Scan { .. } | Plan::Values { .. } | Plan::Read { .. } => Vec::new(),
-            Plan::Filter { input, .. }
-            | Plan::Project { input, .. }
-            | Plan::Aggregate { input, .. }
-            | Plan::Distinct { input, .. }
-            | Plan::Sort { input, .. }
-            | Plan::Limit { input, .. }
-            | Plan::Tail { input, .. }
-            | Plan::Window { input, .. }
-            | Plan::TopPerGroup { input, .. }
-            | Plan::Explode { input, .. }
-            | Plan::Position { input, .. } => vec![input],
-            Plan::Union { inputs, .. } => inputs.iter().collect(),
-            Plan::Graph(run) => run.inputs.iter().collect(),
-            Plan::Triangle(triangle) => triangle.sides.iter().collect(),
-            Plan::Join(join) => vec![&join.left, &join.right],
-            Plan::AsofJoin { left, right, .. }
-            | Plan::With { value: left, body: right, .. }
-            | Plan::Recursive { seed: left, step: right, .. } => vec![left, right],
-        }
-    }
 }

@@ -86,11 +86,6 @@ impl Relation {
         Ok(Relation::new(shared.around(union)))
     }
 
-    /// The sorted values of `on`, whose result [`Relation::pivot`] needs.
-    pub fn pivot_labels(self, builder: Builder, on: &Term) -> Result<Relation> {
-        self.aggregate(builder, std::slice::from_ref(on), &[], true)
-    }
-
     /// One row for each value of `index`, and a column for each of the `labels`. A value that is not an aggregate is
     /// summed if it is a number, and otherwise the first is taken.
     pub fn pivot(
