@@ -4,7 +4,7 @@ use pilaster_data::{Buf, Column, DType, Result, Text, TextBuilder, View, bail};
 
 use crate::hash::{fold, hash_text, table_seed};
 use crate::select::NO_ROW;
-use crate::simd::prefetch;
+use crate::simd::{prefetch, prefetch_text};
 
 /// An inline view's length needs four of its 32 bits. In a slot, the others hold the value's number plus one.
 const NUMBER_BITS: u128 = 0xffff_fff0;
@@ -86,8 +86,12 @@ impl Interner {
             if slots > CACHED_SLOTS
                 && let Some(&later) = keys.get(row + AHEAD)
             {
-                prefetch(&self.slots, home(later, seed, slots));
+                // A search often runs on into the next cache line.
+                let at = home(later, seed, slots);
+                prefetch(&self.slots, at);
+                prefetch(&self.slots, at + 3);
                 if later as u32 == LONG as u32 {
+                    prefetch_text(text, row);
                     self.prefetch_values(keys[row + AHEAD * 2 / 3], keys[row + AHEAD / 3], seed);
                 }
             }

@@ -4,8 +4,8 @@ use std::hint::select_unpredictable;
 
 use pilaster_data::{Buf, MAX_ROWS, Result, bail};
 
-use crate::hash::{fold, mix, table_seed};
-use crate::select::{NO_ROW, set_rows};
+use crate::hash::{fold, table_seed};
+use crate::select::{NO_ROW, present_rows, set_rows};
 use crate::simd::prefetch;
 
 /// Rows between a slot's prefetch and its use.
@@ -43,12 +43,22 @@ impl KeyTable {
         self.keys[number as usize * self.width + word]
     }
 
-    fn hashes(&self, len: usize, word: impl Fn(usize, usize) -> u64) -> Result<Buf<u32>> {
-        let (seed, top) = (table_seed(), |hash: u64| (hash >> 32) as u32);
-        match self.width {
-            1 => Buf::collect((0..len).map(|row| top(fold(seed ^ word(row, 0), 0x9e37_79b9_7f4a_7c15)))),
-            width => Buf::collect((0..len).map(|row| top((0..width).fold(seed, |hash, at| mix(hash, word(row, at)))))),
+    /// The keys' hashes, where `word(i)` gives every key's word number `i`.
+    fn hashes<I: ExactSizeIterator<Item = u64>>(&self, word: impl Fn(usize) -> I) -> Result<Buf<u32>> {
+        let (seed, mix) = (table_seed(), |hash: u64, word: u64| fold(hash ^ word, 0x9e37_79b9_7f4a_7c15));
+        if self.width == 1 {
+            return Buf::collect(word(0).map(|word| (mix(seed, word) >> 32) as u32));
         }
+        let mut hashes = Buf::filled(word(0).len(), seed)?;
+        for at in 0..self.width {
+            hashes.iter_mut().zip(word(at)).for_each(|(hash, word)| *hash = mix(*hash, word));
+        }
+        Buf::collect(hashes.iter().map(|&hash| (mix(hash, 0) >> 32) as u32))
+    }
+
+    fn hashes_of_packed(&self, packed: &[u64]) -> Result<Buf<u32>> {
+        let len = packed.len() / self.width;
+        self.hashes(|word| packed[word * len..][..len].iter().copied())
     }
 
     /// A hash's first slot, and its tag.
@@ -61,7 +71,9 @@ impl KeyTable {
     #[inline(always)]
     fn prefetch_home(&self, hashes: &[u32], row: usize) {
         if let Some(&hash) = hashes.get(row) {
+            // A search may run on into the next cache line.
             prefetch(&self.slots, self.home(hash).0);
+            prefetch(&self.slots, self.home(hash).0 + 3);
         }
     }
 
@@ -77,7 +89,7 @@ impl KeyTable {
         // A collision costs a mispredicted branch, so a table that fits in cache is kept emptier.
         let size = (needed * 4).min(CACHED_SLOTS).max(needed * 2).next_power_of_two().max(16);
         self.slots = Buf::filled(size, NO_ROW)?;
-        let hashes = self.hashes(self.len(), |number, at| self.word(number as u32, at))?;
+        let hashes = self.hashes(|word| self.keys.chunks_exact(self.width.max(1)).map(move |key| key[word]))?;
         for (number, &hash) in hashes.iter().enumerate() {
             self.prefetch_home(&hashes, number + AHEAD);
             let (mut at, tag) = self.home(hash);
@@ -143,7 +155,7 @@ impl KeyTable {
         let len = packed.len() / self.width;
         self.reserve(len)?;
         self.keys.reserve(packed.len())?;
-        let hashes = self.hashes(len, |row, word| packed[word * len + row])?;
+        let hashes = self.hashes_of_packed(packed)?;
         if self.width == 1 { self.insert_at::<true>(packed, &hashes) } else { self.insert_at::<false>(packed, &hashes) }
     }
 
@@ -173,8 +185,7 @@ impl KeyTable {
 
     /// Each key's number, or [`NO_ROW`].
     pub fn find(&self, packed: &[u64]) -> Result<Buf<u32>> {
-        let len = packed.len() / self.width;
-        let hashes = self.hashes(len, |row, word| packed[word * len + row])?;
+        let hashes = self.hashes_of_packed(packed)?;
         if self.width == 1 { self.find_at::<true>(packed, &hashes) } else { self.find_at::<false>(packed, &hashes) }
     }
 
@@ -182,13 +193,13 @@ impl KeyTable {
     /// mispredict, so their cache misses overlap.
     fn find_at<const ONE_WORD: bool>(&self, packed: &[u64], hashes: &[u32]) -> Result<Buf<u32>> {
         let (mut numbers, mut doubts) = self.guess(hashes)?;
-        let (len, count) = (hashes.len(), self.len() as u32);
-        for (word, wanted) in packed.chunks(len.max(1)).enumerate() {
-            for (row, (doubt, &wanted)) in doubts.iter_mut().zip(wanted).enumerate() {
-                let place = |number: u32| number.min(count - 1) as usize * if ONE_WORD { 1 } else { self.width } + word;
-                prefetch(&self.keys, place(numbers[(row + AHEAD).min(len - 1)]));
-                *doubt |= u8::from((numbers[row] != NO_ROW) & (self.keys[place(numbers[row])] != wanted));
+        let guessed = set_rows(&present_rows(&numbers)?)?;
+        for (at, &row) in guessed.iter().enumerate() {
+            if let Some(&later) = guessed.get(at + 2 * AHEAD) {
+                prefetch(&self.keys, numbers[later as usize] as usize * self.width);
             }
+            let row = row as usize;
+            doubts[row] = u8::from(!self.is_key::<ONE_WORD>(numbers[row], packed, hashes.len(), row));
         }
         for &row in set_rows(&doubts)?.iter() {
             numbers[row as usize] = self.search::<ONE_WORD>(packed, hashes, row as usize).unwrap_or(NO_ROW);

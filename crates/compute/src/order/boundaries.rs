@@ -7,7 +7,7 @@ use pilaster_data::{Buf, Column, DType, Result};
 
 use super::OrderKey;
 use super::words::{TEXT_BYTES, shared_bytes, text_words_from, words_after};
-use crate::select::{gather, set_rows, take};
+use crate::select::{gather, gather_into, set_rows, take};
 
 /// Rows that still tie after this many words are compared whole.
 const MAX_TIERS: usize = 16;
@@ -17,6 +17,7 @@ pub struct Boundaries {
     keys: Vec<OrderKey>,
     positions: Buf<u32>,
     tiers: Vec<Tier>,
+    index: Index,
 }
 
 /// One word of a key.
@@ -36,6 +37,8 @@ struct Tier {
     words: Buf<u64>,
     /// For each boundary, the end of those that equal it in all earlier tiers.
     ends: Buf<u32>,
+    /// The most boundaries that a row can pass in this tier.
+    reach: u32,
 }
 
 impl Boundaries {
@@ -44,13 +47,16 @@ impl Boundaries {
         let (mut tiers, mut ends) = (Vec::new(), Buf::filled(count, count as u32)?);
         for (key, word) in words_of(&keys) {
             let words = word.of(&keys[key], positions.iter().copied())?;
-            tiers.push(Tier { key, word, words: Buf::copied(&words)?, ends: Buf::copied(&ends)? });
+            let reach = ends.iter().zip(0..).map(|(end, start)| end - start).max().unwrap_or(1);
+            tiers.push(Tier { key, word, words: Buf::copied(&words)?, ends: Buf::copied(&ends)?, reach });
             for at in (0..count - 1).rev() {
                 let is_tied = ends[at] as usize > at + 1 && words[at] == words[at + 1];
                 ends[at] = if is_tied { ends[at + 1] } else { at as u32 + 1 };
             }
         }
-        Ok(Boundaries { keys, positions, tiers })
+        let (index, reach) = Index::new(&tiers[0].words)?;
+        tiers[0].reach = reach;
+        Ok(Boundaries { keys, positions, tiers, index })
     }
 
     pub fn keys(&self) -> &[OrderKey] {
@@ -62,7 +68,7 @@ impl Boundaries {
         let key_of = |tier: &Tier, column| OrderKey { column, ..self.keys[tier.key] };
         let leading = &self.tiers[0];
         let words = leading.word.of(&key_of(leading, columns[0].clone()), std::iter::empty())?;
-        let mut places = Buf::filled(words.len(), 0)?;
+        let mut places = Buf::collect(words.iter().map(|&word| self.index.places[self.index.entry(word)]))?;
         let mut tied = leading.advance(&mut places, &words)?;
         for tier in &self.tiers[1..] {
             if tied.is_empty() {
@@ -143,34 +149,59 @@ impl Tier {
     /// Moves each row's place past the boundaries with smaller words, among those that it has tied with so far. Gives
     /// the rows that tie again.
     fn advance(&self, places: &mut [u32], words: &[u64]) -> Result<Buf<u32>> {
-        const TOGETHER: usize = 8;
-        let widest = self.ends.iter().zip(0..).map(|(end, start)| end - start).max().unwrap_or(1);
-        let (ours, mut ties) = (&self.words[..], Buf::<u8>::for_overwrite(places.len())?);
-        let last = ours.len() - 1;
-        // Several branch-free searches advance together, which hides the latency of each one's loads.
-        let mut search = |start: usize, mut below: [u32; TOGETHER], words: [u64; TOGETHER]| {
-            let ends = below.map(|place| self.ends[place as usize]);
-            let mut step = 1 << widest.ilog2();
-            while step > 0 {
-                for at in 0..TOGETHER {
-                    let probe = ends[at].min(below[at] + step);
-                    below[at] = select_unpredictable(ours[probe as usize - 1] < words[at], probe, below[at]);
+        const PIECE_ROWS: usize = 1024;
+        let (ours, last) = (&self.words[..], self.words.len() - 1);
+        let (mut ties, mut ends) = (Buf::<u8>::for_overwrite(places.len())?, [0; PIECE_ROWS]);
+        let pieces = places.chunks_mut(PIECE_ROWS).zip(words.chunks(PIECE_ROWS)).zip(ties.chunks_mut(PIECE_ROWS));
+        for ((places, words), ties) in pieces {
+            gather_into(&self.ends, places, &mut ends);
+            // All the searches take each step together, which hides the latency of their loads.
+            for step in (0..=self.reach.ilog2()).rev().map(|power| 1 << power) {
+                for ((place, &word), &end) in places.iter_mut().zip(words).zip(&ends) {
+                    let probe = end.min(*place + step);
+                    *place = select_unpredictable(ours[probe as usize - 1] < word, probe, *place);
                 }
-                step /= 2;
             }
-            for (at, tie) in ties[start..].iter_mut().take(TOGETHER).enumerate() {
-                *tie = u8::from((below[at] < ends[at]) & (ours[last.min(below[at] as usize)] == words[at]));
+            for (((tie, &place), &word), &end) in ties.iter_mut().zip(&*places).zip(words).zip(&ends) {
+                *tie = u8::from((place < end) & (ours[last.min(place as usize)] == word));
             }
-            below
-        };
-        let ((runs, last_places), (word_runs, last_words)) = (places.as_chunks_mut(), words.as_chunks());
-        for (index, (places, words)) in runs.iter_mut().zip(word_runs).enumerate() {
-            *places = search(index * TOGETHER, *places, *words);
         }
-        let (mut below, mut padded, rest) = ([0; TOGETHER], [0; TOGETHER], last_words.len());
-        below[..rest].copy_from_slice(last_places);
-        padded[..rest].copy_from_slice(last_words);
-        last_places.copy_from_slice(&search(words.len() - rest, below, padded)[..rest]);
         set_rows(&ties)
+    }
+}
+
+/// Where to start searching the leading words, by the top bits of a word's distance from the least.
+struct Index {
+    least: u64,
+    shift: u32,
+    places: Buf<u32>,
+}
+
+impl Index {
+    /// The index, and the most words that share an entry.
+    fn new(words: &[u64]) -> Result<(Index, u32)> {
+        const ENTRIES_A_WORD: usize = 16;
+        // Nulls lie at an end of the range, and would crowd all values into one entry.
+        let mut inner = words.iter().copied().filter(|&word| word != 0 && word != u64::MAX);
+        let least = inner.next().unwrap_or(0);
+        let entries = (words.len() * ENTRIES_A_WORD).next_power_of_two();
+        let span_bits = u64::BITS - (inner.next_back().unwrap_or(least) - least).leading_zeros();
+        let mut index =
+            Index { least, shift: span_bits.saturating_sub(entries.ilog2()), places: Buf::filled(entries, 0)? };
+        for &word in words {
+            let entry = index.entry(word);
+            index.places[entry] += 1;
+        }
+        let reach = index.places.iter().copied().max().unwrap_or(1);
+        index
+            .places
+            .iter_mut()
+            .fold(0, |start, place| start + std::mem::replace(place, start.min(words.len() as u32 - 1)));
+        Ok((index, reach))
+    }
+
+    #[inline(always)]
+    fn entry(&self, word: u64) -> usize {
+        (word.saturating_sub(self.least) >> self.shift).min(self.places.len() as u64 - 1) as usize
     }
 }

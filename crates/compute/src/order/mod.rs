@@ -96,6 +96,7 @@ pub fn sorted_rows(keys: &[OrderKey], len: usize) -> Result<Buf<u32>> {
 /// Whether the rows from each start to the next are in order.
 pub fn is_sorted_between(keys: &[OrderKey], starts: &[u32]) -> Result<bool> {
     let Some(first) = keys.first() else { return Ok(true) };
+    let first = &OrderKey { column: ranked(first.column.clone())?, ..*first };
     let (words, decisive) = (leading_words(first)?, keys.len() == 1 && words_decide(&first.column));
     Ok(starts.windows(2).map(|ends| ends[0] as usize..ends[1] as usize).all(|rows| {
         let tie_in_order = |row: usize| words[row - 1] < words[row] || compare_rows(keys, row - 1, row).is_le();

@@ -103,8 +103,11 @@ pub(super) fn words_after(key: &OrderKey, prefix: &[u8]) -> Result<Buf<u64>> {
     let column = &key.column;
     let words = match column.dtype() {
         _ if !prefix.is_empty() => map_text(column, |text, row| {
-            let value = text.get(row);
-            match value[..prefix.len().min(value.len())].cmp(prefix) {
+            // A view holds the first four bytes, which often spare a visit to the heap.
+            let head = ((text.views[row].0 >> 32) as u32).swap_bytes();
+            let by_head = prefix.first_chunk().map_or(Ordering::Equal, |&start| head.cmp(&u32::from_be_bytes(start)));
+            let start = || &text.get(row)[..prefix.len().min(text.views[row].len())];
+            match by_head.then_with(|| start().cmp(prefix)) {
                 Ordering::Less => 0,
                 Ordering::Equal => text_word(text, row, prefix.len()) + 1,
                 Ordering::Greater => u64::MAX,

@@ -4,7 +4,7 @@ use pilaster_compute::concat::{compact, concat_batches};
 use pilaster_compute::order::{Boundaries, OrderKey, leading_words, may_reach};
 use pilaster_compute::select::{gather, set_rows, take, take_batch};
 use pilaster_compute::simd::vectorized;
-use pilaster_data::{Batch, Buf, Column, DType, Result};
+use pilaster_data::{Batch, Buf, Column, DType, Heap, Result};
 use pilaster_plan::{SortKey, Var};
 
 use super::sort::Order;
@@ -53,6 +53,16 @@ impl Top {
         if !may_reach(&key, candidates.cutoff) {
             return Ok(Buf::default());
         }
+        let keys: Vec<Column> = self.order.keys(block).into_iter().map(|key| key.column).collect();
+        let before = |last: &Boundaries, keys: &[Column]| {
+            set_rows(&Buf::collect(last.preceding(keys, 1)?.iter().map(|&passed| u8::from(passed == 0)))?)
+        };
+        // Long values often share their leading words.
+        if let Some(last) = &candidates.last
+            && matches!(key.column.heap(), Heap::Text(heap) if !heap.buffers.is_empty())
+        {
+            return before(last, &keys);
+        }
         let words = leading_words(&key)?;
         // Any `limit` rows give a cutoff. Where rows keep improving, the last ones give the best.
         if let Some(start) = words.len().checked_sub(self.limit) {
@@ -63,10 +73,11 @@ impl Top {
             #[inline(always)]
             || Buf::collect(words.iter().map(|&word| u8::from(word <= cutoff))),
         )?)?;
-        let Some(last) = candidates.last.as_ref().filter(|_| rows.len() > FEW_ROWS) else { return Ok(rows) };
-        let keys = self.order.keys(block).iter().map(|key| take(&key.column, &rows)).collect::<Result<Vec<_>>>()?;
-        let passed = last.preceding(&keys, 1)?;
-        gather(&rows, &set_rows(&Buf::collect(passed.iter().map(|&passed| u8::from(passed == 0)))?)?)
+        let Some(last) = candidates.last.as_ref().filter(|_| rows.len() > FEW_ROWS + self.limit.min(block.len / 32))
+        else {
+            return Ok(rows);
+        };
+        gather(&rows, &before(last, &keys.iter().map(|key| take(key, &rows)).collect::<Result<Vec<_>>>()?)?)
     }
 }
 

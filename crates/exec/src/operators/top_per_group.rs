@@ -63,7 +63,9 @@ pub async fn open<'a>(
     let by_position = SortKey { var: Var::new("", DType::I64), descending: false, nulls_first: false };
     let stream = stream.select([&keys[..], &others].concat()).numbered(&by_position.var);
     let columns = [stream.columns(), &[top.row_number]].concat();
-    let order = Order::new(&stream, &[top.order, std::slice::from_ref(&by_position)].concat());
+    // A key that is the same throughout a group would give no cutoff.
+    let order = top.order.iter().filter(|key| !partition.wants(&key.var)).chain([&by_position]);
+    let order = Order::new(&stream, &order.cloned().collect::<Vec<_>>());
     let ranker = Ranker {
         job: job.clone(),
         keys,
