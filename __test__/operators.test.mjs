@@ -1,5 +1,6 @@
 // The paths that sorts, joins and windows take by the shape of their data, against DuckDB.
 
+import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { Context } from 'pilaster';
 import { assertSameRows, rowsOf } from './support/compare.mjs';
@@ -75,6 +76,20 @@ for (const seed of caseSeeds(1)) {
         await agree('SELECT a.id, b.id, b.word FROM t a, t b WHERE b.id < 3 ORDER BY ALL');
       });
 
+      await t.test('filters and joins that copy many columns', async () => {
+        for (const kept of ['flag', 'small > 0', 'id = 7 OR id = 9']) await agree(`SELECT * FROM t WHERE ${kept}`);
+        for (const [key, rows] of [
+          ['id', 'true'],
+          ['id * 10000000019', 'small > -4'],
+          ['least(id, 600) * 0.5e0', 'true'],
+        ]) {
+          const right = `(SELECT ${key} AS place, id, word, vast, tiny, label FROM t WHERE ${rows})`;
+          const at = key.replace('id', `(a.id * 211 % ${setup.rows + 9})`);
+          for (const how of ['INNER', 'LEFT'])
+            await agree(`SELECT a.id, b.*, a.label, a.odd FROM t a ${how} JOIN ${right} b ON ${at} = b.place ORDER BY 1, 3`);
+        }
+      });
+
       await t.test('totals of whole partitions', async () => {
         const calls = ['sum(big)', 'count(*) FILTER (WHERE flag)', 'min(label)', 'median(real)', 'count(DISTINCT small)'];
         for (const keys of ['', 'PARTITION BY skewed', 'PARTITION BY odd, flag', 'PARTITION BY id'])
@@ -92,4 +107,16 @@ test('keys that outgrow the cache are found and missed', async () => {
     const sql = `SELECT count(*), count(b.i), sum(a.i * b.i) FROM k a LEFT JOIN k b ON ${on}`;
     assertSameRows(rowsOf(ctx.sql(sql)), await duck.rows(sql), { message: sql });
   }
+});
+
+test('a result too large for the cache is filtered into its place', () => {
+  const rows = 1_200_003;
+  const table = new Context().table({
+    id: Int32Array.from({ length: rows }, (_, row) => row),
+    half: Float64Array.from({ length: rows }, (_, row) => row / 2),
+    chance: Uint8Array.from({ length: rows }, (_, row) => Math.imul(row, 0x9e3779b9) >>> 24),
+  });
+  const whole = table.toColumns();
+  const expected = Object.entries(whole).map(([name, values]) => [name, values.filter((_, row) => whole.chance[row] > 9)]);
+  assert.deepEqual(table.filter('chance > 9').toColumns(), Object.fromEntries(expected));
 });

@@ -1,19 +1,32 @@
 //! Keeps the rows of a mask. Where many are kept, whole vectors are compacted; where few, they are gathered.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
-use pilaster_data::{Buf, Buffer, Column, Result};
+use pilaster_data::{Batch, Buf, Buffer, Column, DType, Heap, Result};
 
 use crate::select::{count_set, gather_slots, set_rows};
+use crate::simd::copy_bytes;
+
+/// A vector is stored whole, however few of its rows are kept.
+const SPARE_BYTES: usize = 128;
+
+/// When a step's output is filtered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Filtering {
+    Now,
+    /// A [`TableBuilder`](crate::concat::TableBuilder) takes the batch next, and can filter as it copies. Columns that
+    /// are longer than the batch are left to it, and their mask follows as one more column.
+    WhenCopied,
+}
 
 /// The rows to keep, in the forms that the kernels have asked for.
 pub struct Selection {
     mask: Buffer,
     count: usize,
-    rows: OnceCell<Buf<u32>>,
+    rows: OnceLock<Buf<u32>>,
     /// One bit a row.
     #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
-    bits: OnceCell<Buf<u8>>,
+    bits: OnceLock<Buf<u8>>,
 }
 
 impl Selection {
@@ -23,7 +36,7 @@ impl Selection {
 
     /// `count` is the number of set rows.
     pub fn counted(count: usize, mask: Buffer) -> Selection {
-        Selection { mask, count, rows: OnceCell::new(), bits: OnceCell::new() }
+        Selection { mask, count, rows: OnceLock::new(), bits: OnceLock::new() }
     }
 
     pub fn count(&self) -> usize {
@@ -44,9 +57,42 @@ impl Selection {
         Ok(column.with_slots(self.filter_slots(column.slots(), column.width())?, validity))
     }
 
+    /// The kept rows of the columns `whole`, beside columns that are `filtered` already.
+    pub fn batch(&self, whole: &[Column], filtered: Vec<Column>, filtering: Filtering) -> Result<Batch> {
+        let defers =
+            filtering == Filtering::WhenCopied && (self.mask.len().div_ceil(3)..self.mask.len()).contains(&self.count);
+        let column = |column: &Column| if defers { Ok(column.clone()) } else { self.filter(column) };
+        let mut columns = whole.iter().map(column).collect::<Result<Vec<_>>>()?;
+        columns.extend(filtered);
+        columns.extend(defers.then(|| Column::from_parts(DType::Bool, 1, self.mask.clone(), Heap::None)));
+        Ok(Batch { columns, len: self.count })
+    }
+
+    /// Writes the kept slots to a part of `whole` bytes, as [`copy_bytes`] would once they were filtered.
+    pub fn filter_into(&self, slots: &Buffer, width: usize, target: &mut [u8], whole: usize) -> Result<()> {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = self.vectors(width).filter(|_| whole > crate::simd::CACHED_BYTES) {
+            // Short turns at reading and at writing keep both under way.
+            const TURN_BYTES: usize = 2048;
+            let bits = cached(&self.bits, || avx2::pack_bits(avx2, &self.mask))?;
+            let (mut pending, mut filled, mut written) = ([0; TURN_BYTES + 64 + SPARE_BYTES], 0, 0);
+            for (rows, bits) in slots.chunks(TURN_BYTES).zip(bits.chunks(TURN_BYTES / width / 8)) {
+                filled += avx2::compact(avx2, rows, width, bits, &mut pending[filled..]);
+                let lines = filled.saturating_sub((target.as_ptr().addr() + written + filled) % 64);
+                crate::simd::stream(&pending[..lines], &mut target[written..written + lines]);
+                pending.copy_within(lines..lines + 64, 0);
+                (filled, written) = (filled - lines, written + lines);
+            }
+            target[written..written + filled].copy_from_slice(&pending[..filled]);
+            self.copy_rows_from(bits.len() * 8, slots, width, &mut target[written + filled..]);
+            crate::simd::end_streaming();
+            return Ok(());
+        }
+        copy_bytes(&self.filter_slots(slots, width)?, target, whole);
+        Ok(())
+    }
+
     pub fn filter_slots(&self, slots: &Buffer, width: usize) -> Result<Buffer> {
-        // A vector is stored whole, however few of its rows are kept.
-        const SPARE_BYTES: usize = 128;
         let bytes = self.count * width;
         let mut words = Buf::<u128>::for_overwrite((bytes + SPARE_BYTES).div_ceil(16))?;
         let target: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
@@ -56,20 +102,27 @@ impl Selection {
         Ok(Buffer::from_words(words, bytes))
     }
 
-    /// Fills `target` a vector at a time, if the CPU can and enough rows are kept.
+    /// The means to compact a vector at a time, if the CPU has them and enough rows are kept.
+    #[cfg(target_arch = "x86_64")]
+    fn vectors(&self, width: usize) -> Option<fearless_simd::Avx2> {
+        let is_dense = self.count * 48 >= self.mask.len() * width.max(4);
+        crate::simd::level().as_avx2().filter(|_| is_dense && width <= 16 && width.is_power_of_two())
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn copy_rows_from(&self, first: usize, slots: &[u8], width: usize, target: &mut [u8]) {
+        for (row, slot) in (first..self.mask.len()).filter(|&row| self.mask[row] != 0).zip(target.chunks_mut(width)) {
+            slot.copy_from_slice(&slots[row * width..][..width]);
+        }
+    }
+
+    /// Fills `target`, unless gathering is quicker.
     #[cfg(target_arch = "x86_64")]
     fn compact(&self, slots: &[u8], width: usize, target: &mut [u8]) -> Result<bool> {
-        let is_dense = self.count * 48 >= self.mask.len() * width.max(4);
-        let Some(avx2) = crate::simd::level().as_avx2().filter(|_| is_dense && width <= 16 && width.is_power_of_two())
-        else {
-            return Ok(false);
-        };
+        let Some(avx2) = self.vectors(width) else { return Ok(false) };
         let bits = cached(&self.bits, || avx2::pack_bits(avx2, &self.mask))?;
-        let mut end = avx2::compact(avx2, slots, width, bits, target);
-        for row in (bits.len() * 8..self.mask.len()).filter(|&row| self.mask[row] != 0) {
-            target[end..end + width].copy_from_slice(&slots[row * width..][..width]);
-            end += width;
-        }
+        let end = avx2::compact(avx2, slots, width, bits, target);
+        self.copy_rows_from(bits.len() * 8, slots, width, &mut target[end..]);
         Ok(true)
     }
 
@@ -79,7 +132,7 @@ impl Selection {
     }
 }
 
-fn cached<T>(cell: &OnceCell<Buf<T>>, compute: impl FnOnce() -> Result<Buf<T>>) -> Result<&[T]> {
+fn cached<T>(cell: &OnceLock<Buf<T>>, compute: impl FnOnce() -> Result<Buf<T>>) -> Result<&[T]> {
     if cell.get().is_none() {
         let _ = cell.set(compute()?);
     }

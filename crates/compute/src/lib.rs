@@ -8,6 +8,7 @@ pub mod hash;
 mod interner;
 pub mod labels;
 pub mod order;
+pub mod packed_rows;
 pub mod search;
 pub mod select;
 pub mod simd;

@@ -168,16 +168,17 @@ pub fn take(column: &Column, rows: &[u32]) -> Result<Column> {
 
 /// As [`take`], with null for [`NO_ROW`].
 pub fn take_or_null(column: &Column, rows: &[u32]) -> Result<Column> {
-    Ok(take_all_or_null(std::slice::from_ref(column), rows)?.remove(0))
+    if column.is_empty() {
+        return Column::nulls(column.dtype(), rows.len());
+    }
+    Ok(null_where_absent(vec![take(column, rows)?], rows)?.remove(0))
 }
 
-pub fn take_all_or_null(columns: &[Column], rows: &[u32]) -> Result<Vec<Column>> {
-    let present = Some(Buffer::from(present_rows(rows)?)).filter(|present| present.contains(&0));
-    let taken = |column: &Column| match column.is_empty() {
-        true => Column::nulls(column.dtype(), rows.len()),
-        false => with_nulls(take(column, rows)?, present.as_ref()),
-    };
-    columns.iter().map(taken).collect()
+/// Columns that were taken at these rows, with null for [`NO_ROW`].
+pub fn null_where_absent(taken: Vec<Column>, rows: &[u32]) -> Result<Vec<Column>> {
+    let present = present_rows(rows)?;
+    let present = (count_set(&present) < rows.len()).then(|| Buffer::from(present));
+    taken.into_iter().map(|column| with_nulls(column, present.as_ref())).collect()
 }
 
 /// A mask of the row numbers that are not [`NO_ROW`].

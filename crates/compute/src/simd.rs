@@ -51,29 +51,46 @@ pub fn prefetch_text(text: &Text, row: usize) {
     }
 }
 
+pub(crate) const CACHED_BYTES: usize = 4 << 20;
+
 /// Copies into a part of `whole` bytes that are being filled. If those would push themselves out of the cache, they are
 /// written without first being loaded into it.
 pub fn copy_bytes(source: &[u8], target: &mut [u8], whole: usize) {
-    const CACHED_BYTES: usize = 4 << 20;
-    if whole > CACHED_BYTES { copy_past_cache(source, target) } else { target.copy_from_slice(source) }
+    if whole <= CACHED_BYTES {
+        return target.copy_from_slice(source);
+    }
+    stream(source, target);
+    end_streaming();
 }
 
-fn copy_past_cache(source: &[u8], target: &mut [u8]) {
+/// Copies past the cache. [`end_streaming`] follows before `target` is used.
+#[inline]
+pub(crate) fn stream(source: &[u8], target: &mut [u8]) {
     #[cfg(target_arch = "x86_64")]
     {
-        use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+        use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_stream_si128};
         // Only whole cache lines are streamed, since a partial one would have to be read after all.
         let head = target.as_ptr().align_offset(64).min(target.len());
         let end = head + (target.len() - head) / 64 * 64;
-        target[..head].copy_from_slice(&source[..head]);
-        target[end..].copy_from_slice(&source[end..]);
+        if end - head < target.len() {
+            target[..head].copy_from_slice(&source[..head]);
+            target[end..].copy_from_slice(&source[end..]);
+        }
         for (from, to) in source[head..end].as_chunks::<16>().0.iter().zip(target[head..end].as_chunks_mut::<16>().0) {
             // SAFETY: both are 16 bytes, `to` is aligned, and SSE2 is part of the baseline.
             unsafe { _mm_stream_si128(to.as_mut_ptr().cast(), _mm_loadu_si128(from.as_ptr().cast::<__m128i>())) };
         }
-        // SAFETY: as above. The fence orders the streamed stores before anything that follows.
-        unsafe { _mm_sfence() };
     }
     #[cfg(not(target_arch = "x86_64"))]
     target.copy_from_slice(source);
+}
+
+/// Orders streamed stores before anything that follows.
+#[inline]
+pub(crate) fn end_streaming() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of the baseline.
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
 }

@@ -121,7 +121,7 @@ impl HeapMerger {
     }
 
     pub fn stage(&self, stager: &mut HeapStager, column: &Column) -> Result<Piece> {
-        let piece = |slots, width, coded| Piece { slots, width, coded, validity: column.validity().cloned() };
+        let piece = |slots, width, coded| Piece { slots, width, coded, ..Piece::of(column) };
         if let Heap::None = column.heap() {
             return Ok(Piece::of(column));
         }

@@ -8,10 +8,12 @@ mod heap;
 mod target;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
 use pilaster_data::{Batch, Buffer, Column, DType, Result, Table};
 
+use crate::filter::Selection;
 use crate::select::decode;
 pub use compact::compact;
 use heap::{HeapMerger, HeapStager};
@@ -85,6 +87,8 @@ struct Piece {
     /// Whether the slots are codes for the merger's labels.
     coded: bool,
     validity: Option<Buffer>,
+    /// The slots that belong to the piece, if not all do. `validity` has only those.
+    kept: Option<Arc<Selection>>,
 }
 
 impl Piece {
@@ -95,11 +99,16 @@ impl Piece {
             width: column.width(),
             coded: false,
             validity: column.validity().cloned(),
+            kept: None,
         }
     }
 
     fn len(&self) -> usize {
-        self.slots.len() / self.width
+        self.kept.as_ref().map_or(self.slots.len() / self.width, |kept| kept.count())
+    }
+
+    fn kept_slots(&self) -> Result<Buffer> {
+        self.kept.as_ref().map_or_else(|| Ok(self.slots.clone()), |kept| kept.filter_slots(&self.slots, self.width))
     }
 
     /// Grows over `next` if that follows it in memory.
@@ -108,7 +117,7 @@ impl Piece {
             (Some(ours), Some(theirs)) => ours.is_followed_by(theirs),
             (ours, theirs) => ours.is_none() && theirs.is_none(),
         };
-        if !validity_follows || !self.slots.is_followed_by(&next.slots) {
+        if !validity_follows || self.kept.is_some() || next.kept.is_some() || !self.slots.is_followed_by(&next.slots) {
             return false;
         }
         self.slots.absorb(&next.slots);
@@ -163,9 +172,23 @@ impl TableBuilder {
         Stager(self.columns.iter().map(|_| HeapStager::default()).collect())
     }
 
+    /// The batch may be one that is filtered [`WhenCopied`](crate::filter::Filtering::WhenCopied).
     pub fn stage(&self, stager: &mut Stager, batch: &Batch) -> Result<Staged> {
+        let mask = batch.columns.get(self.columns.len());
+        let kept = mask.map(|mask| Arc::new(Selection::counted(batch.len, mask.slots().clone())));
+        let stage = |heap: &HeapMerger, stager: &mut HeapStager, column: &Column| {
+            let Some(kept) = kept.as_ref().filter(|_| column.len() > batch.len) else {
+                return heap.stage(stager, column);
+            };
+            if heap::is_transient(column) {
+                return heap.stage(stager, &kept.filter(column)?);
+            }
+            let piece = heap.stage(stager, column)?;
+            let validity = piece.validity.map(|validity| kept.filter_slots(&validity, 1)).transpose()?;
+            Ok(Piece { validity, kept: Some(kept.clone()), ..piece })
+        };
         let columns = self.columns.iter().zip(&mut stager.0).zip(&batch.columns).filter(|_| batch.len > 0);
-        let pieces = columns.map(|(((heap, _), stager), column)| heap.stage(stager, column)).collect::<Result<_>>()?;
+        let pieces = columns.map(|(((heap, _), stager), column)| stage(heap, stager, column)).collect::<Result<_>>()?;
         Ok(Staged { pieces, len: batch.len })
     }
 
@@ -213,7 +236,7 @@ impl TableBuilder {
         let (rows, contents) = self.placed.into_inner();
         let column = |((heap, target), contents): ((HeapMerger, RwLock<Target>), Contents)| match contents {
             Contents::Empty => Column::nulls(heap.dtype(), 0),
-            Contents::Shared(piece) => heap.finish(piece),
+            Contents::Shared(piece) => heap.finish(Piece { slots: piece.kept_slots()?, kept: None, ..piece }),
             Contents::Copied => heap.finish(target.into_inner().finish(rows)?),
         };
         Ok(Batch::new(self.columns.into_iter().zip(contents).map(column).collect::<Result<_>>()?, rows))

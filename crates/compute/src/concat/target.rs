@@ -102,16 +102,23 @@ impl Target {
         }
         // SAFETY: as above.
         let target = unsafe { self.slots.range(start * self.width, len * self.width) };
-        if piece.width == self.width {
-            copy_bytes(&piece.slots, target, self.capacity * self.width);
-            return Ok(());
+        match &piece.kept {
+            _ if piece.width != self.width => copy_slots(&piece.kept_slots()?, piece.width, target, self.width, heap)?,
+            Some(kept) => kept.filter_into(&piece.slots, self.width, target, self.capacity * self.width)?,
+            None => copy_bytes(&piece.slots, target, self.capacity * self.width),
         }
-        copy_slots(&piece.slots, piece.width, target, self.width, heap)
+        Ok(())
     }
 
     pub fn finish(self, rows: usize) -> Result<Piece> {
         let validity = self.validity.map(|validity| validity.finish(rows)).filter(|validity| validity.contains(&0));
-        Ok(Piece { slots: self.slots.finish(rows * self.width), width: self.width, coded: self.coded, validity })
+        Ok(Piece {
+            slots: self.slots.finish(rows * self.width),
+            width: self.width,
+            coded: self.coded,
+            validity,
+            kept: None,
+        })
     }
 }
 

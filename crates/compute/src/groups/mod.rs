@@ -7,6 +7,7 @@
 mod layout;
 mod parts;
 mod table;
+mod unique;
 
 use pilaster_data::{Buf, Column, DType, Result};
 
@@ -15,6 +16,7 @@ use crate::simd::vectorized;
 use layout::Layout;
 use parts::{KeyCoder, Part, Remaps};
 use table::KeyTable;
+pub use unique::UniqueKeys;
 
 /// An array indexed by key may have this many slots for each row that is expected...
 const SLOTS_PER_ROW: usize = 16;
@@ -86,7 +88,8 @@ impl Grouper {
     /// Sizes the packing for these keys before they are assigned in blocks, so that none is repacked.
     pub fn prepare(&mut self, keys: &[Column]) -> Result<()> {
         let cheap = |(key, (_, coder)): (&Column, &(DType, KeyCoder))| {
-            matches!(coder, KeyCoder::Integer) || key.dictionary().is_some_and(|dictionary| dictionary.distinct)
+            matches!(coder, KeyCoder::Integer | KeyCoder::Float)
+                || key.dictionary().is_some_and(|dictionary| dictionary.distinct)
         };
         if self.is_empty() && keys.iter().zip(&self.keys).all(cheap) {
             let parts = self.learn(keys)?;

@@ -9,8 +9,28 @@ use crate::select::{NO_ROW, present_rows, set_rows};
 use crate::simd::prefetch;
 
 /// Rows between a slot's prefetch and its use.
-const AHEAD: usize = 24;
+pub const AHEAD: usize = 24;
 const CACHED_SLOTS: usize = 1 << 17;
+
+/// The keys' hashes, where `word(i)` gives every key's word number `i`.
+pub fn hashes<I: ExactSizeIterator<Item = u64>>(width: usize, word: impl Fn(usize) -> I) -> Result<Buf<u32>> {
+    let (seed, mix) = (table_seed(), |hash: u64, word: u64| fold(hash ^ word, 0x9e37_79b9_7f4a_7c15));
+    if width == 1 {
+        return Buf::collect(word(0).map(|word| (mix(seed, word) >> 32) as u32));
+    }
+    let mut hashes = Buf::filled(word(0).len(), seed)?;
+    for at in 0..width {
+        hashes.iter_mut().zip(word(at)).for_each(|(hash, word)| *hash = mix(*hash, word));
+    }
+    Buf::collect(hashes.iter().map(|&hash| (mix(hash, 0) >> 32) as u32))
+}
+
+/// A hash's first slot, and its tag.
+#[inline(always)]
+pub fn home(hash: u32, slots: usize) -> (usize, u32) {
+    let split = u64::from(hash) * slots as u64;
+    ((split >> 32) as usize, split as u32)
+}
 
 #[derive(Default)]
 pub struct KeyTable {
@@ -43,29 +63,14 @@ impl KeyTable {
         self.keys[number as usize * self.width + word]
     }
 
-    /// The keys' hashes, where `word(i)` gives every key's word number `i`.
-    fn hashes<I: ExactSizeIterator<Item = u64>>(&self, word: impl Fn(usize) -> I) -> Result<Buf<u32>> {
-        let (seed, mix) = (table_seed(), |hash: u64, word: u64| fold(hash ^ word, 0x9e37_79b9_7f4a_7c15));
-        if self.width == 1 {
-            return Buf::collect(word(0).map(|word| (mix(seed, word) >> 32) as u32));
-        }
-        let mut hashes = Buf::filled(word(0).len(), seed)?;
-        for at in 0..self.width {
-            hashes.iter_mut().zip(word(at)).for_each(|(hash, word)| *hash = mix(*hash, word));
-        }
-        Buf::collect(hashes.iter().map(|&hash| (mix(hash, 0) >> 32) as u32))
-    }
-
     fn hashes_of_packed(&self, packed: &[u64]) -> Result<Buf<u32>> {
         let len = packed.len() / self.width;
-        self.hashes(|word| packed[word * len..][..len].iter().copied())
+        hashes(self.width, |word| packed[word * len..][..len].iter().copied())
     }
 
-    /// A hash's first slot, and its tag.
     #[inline(always)]
     fn home(&self, hash: u32) -> (usize, u32) {
-        let split = u64::from(hash) * self.slots.len() as u64;
-        ((split >> 32) as usize, split as u32)
+        home(hash, self.slots.len())
     }
 
     #[inline(always)]
@@ -89,7 +94,7 @@ impl KeyTable {
         // A collision costs a mispredicted branch, so a table that fits in cache is kept emptier.
         let size = (needed * 4).min(CACHED_SLOTS).max(needed * 2).next_power_of_two().max(16);
         self.slots = Buf::filled(size, NO_ROW)?;
-        let hashes = self.hashes(|word| self.keys.chunks_exact(self.width.max(1)).map(move |key| key[word]))?;
+        let hashes = hashes(self.width, |word| self.keys.chunks_exact(self.width.max(1)).map(move |key| key[word]))?;
         for (number, &hash) in hashes.iter().enumerate() {
             self.prefetch_home(&hashes, number + AHEAD);
             let (mut at, tag) = self.home(hash);
@@ -99,6 +104,13 @@ impl KeyTable {
             self.slots[at] = tag | number as u32;
         }
         Ok(())
+    }
+
+    /// The keys and slots of a table that is to have `len` numbers, for the caller to fill in the new ones.
+    pub fn extended(&mut self, len: usize) -> Result<(&mut [u64], &mut [u32])> {
+        self.reserve(len - self.len())?;
+        self.keys.resize_for_overwrite(len * self.width)?;
+        Ok((&mut self.keys, &mut self.slots))
     }
 
     /// Numbers keys that are their own slots, in place.

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pilaster_compute::concat::{Placed, Staged, Stager, TableBuilder};
+use pilaster_compute::filter::Filtering;
 use pilaster_data::{Batch, Result};
 use pilaster_plan::Var;
 
@@ -11,6 +12,8 @@ use crate::scheduler::Job;
 
 /// Rows after which the rate at which they come is trusted.
 const RATE_ROWS: usize = 16_384;
+/// So many morsels make a result that outgrows the cache, and is best filtered straight into its place.
+const MANY_MORSELS: usize = 16;
 
 /// The columns are charged to the job's budget.
 pub async fn collect(job: &Job, stream: Stream<'_>) -> Result<Batch> {
@@ -44,6 +47,10 @@ impl OrderedSink for Collector {
 
     fn local(&self) -> Stager {
         self.builder.stager()
+    }
+
+    fn filtering(&self) -> Filtering {
+        if self.total_morsels >= MANY_MORSELS { Filtering::WhenCopied } else { Filtering::Now }
     }
 
     fn prepare(&self, stager: &mut Stager, block: Batch) -> Result<Staged> {

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
+use pilaster_compute::filter::Filtering;
 use pilaster_data::source::{Morsel, Scan};
 use pilaster_data::{Batch, Error, Result};
 
@@ -169,7 +170,8 @@ impl<S: Sink> Run<'_, S> {
             }
         };
         while block.len > 0 && lane.depth < lane.steps.len() {
-            block = lane.steps[lane.depth].apply(block)?;
+            let filtering = if lane.depth + 1 == lane.steps.len() { self.sink.filtering() } else { Filtering::Now };
+            block = lane.steps[lane.depth].apply_for(block, filtering)?;
             lane.depth += 1;
         }
         Ok(Some(block))

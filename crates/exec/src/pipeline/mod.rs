@@ -7,6 +7,7 @@ mod ordered;
 
 use std::sync::Arc;
 
+use pilaster_compute::filter::Filtering;
 use pilaster_data::source::Scan;
 use pilaster_data::{Batch, Buf, Column, DType, Result};
 use pilaster_plan::{Expr, Var};
@@ -25,6 +26,11 @@ pub trait Operator: Send + Sync {
 pub trait Step: Send {
     /// Takes a block that is not empty. An empty result need have no columns.
     fn apply(&mut self, block: Batch) -> Result<Batch>;
+
+    /// As [`Step::apply`], for the last step, whose sink may take over its filtering.
+    fn apply_for(&mut self, block: Batch, _: Filtering) -> Result<Batch> {
+        self.apply(block)
+    }
 
     /// More output for the last block, or `None` when the step needs input.
     fn more(&mut self) -> Result<Option<Batch>> {
@@ -56,6 +62,10 @@ pub trait Sink: Sync {
     type Local: Send;
 
     fn local(&self) -> Result<Self::Local>;
+
+    fn filtering(&self) -> Filtering {
+        Filtering::Now
+    }
 
     /// Takes a block that is not empty. One lane gets its morsels in rising order.
     fn consume(&self, local: &mut Self::Local, block: Batch, morsel: usize) -> Result<()>;
@@ -186,6 +196,10 @@ impl Operator for Pass {
 impl Step for PassRunner<'_> {
     fn apply(&mut self, block: Batch) -> Result<Batch> {
         self.run(&block)
+    }
+
+    fn apply_for(&mut self, block: Batch, filtering: Filtering) -> Result<Batch> {
+        self.run_for(&block, filtering)
     }
 }
 

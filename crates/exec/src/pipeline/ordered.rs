@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::Mutex;
+use pilaster_compute::filter::Filtering;
 use pilaster_data::{Batch, Result};
 
 use super::{Flow, Sink};
@@ -44,6 +45,10 @@ pub trait OrderedSink: Sync {
     type Accepted;
 
     fn local(&self) -> Self::Local;
+
+    fn filtering(&self) -> Filtering {
+        Filtering::Now
+    }
 
     fn prepare(&self, local: &mut Self::Local, block: Batch) -> Result<Self::Item>;
 
@@ -91,6 +96,10 @@ impl<S: OrderedSink> Sink for InOrder<'_, S> {
 
     fn local(&self) -> Result<Self::Local> {
         Ok((self.sink.local(), Vec::new()))
+    }
+
+    fn filtering(&self) -> Filtering {
+        self.sink.filtering()
     }
 
     fn consume(&self, (local, held): &mut Self::Local, block: Batch, morsel: usize) -> Result<()> {

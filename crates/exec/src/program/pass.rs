@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pilaster_compute::filter::Selection;
+use pilaster_compute::filter::{Filtering, Selection};
 use pilaster_compute::select::{and_masks, broadcast, count_set, true_mask};
 use pilaster_data::{Batch, Buffer, Column, Result};
 use pilaster_plan::{Expr, Var};
@@ -80,6 +80,15 @@ impl Pass {
         self.tests.is_empty() && self.outputs.len() == self.inputs && self.outputs.iter().enumerate().all(in_place)
     }
 
+    /// The outputs, if all are columns of the block as they stand.
+    fn inputs_as_outputs(&self, block: &Batch) -> Option<Vec<Column>> {
+        let input = |&(node, _): &(NodeId, bool)| match self.program.nodes[node].op {
+            Op::Input(input) => Some(block.columns[input].clone()),
+            _ => None,
+        };
+        self.outputs.iter().map(input).collect()
+    }
+
     pub fn runner(&self) -> PassRunner<'_> {
         let tests = self.tests.iter().map(|test| Tried { test, rows: 0, kept: 0, rests: 0 }).collect();
         PassRunner { pass: self, evaluator: Evaluator::new(&self.program), tests, blocks: 0 }
@@ -107,6 +116,10 @@ impl PassRunner<'_> {
 
     /// The outputs of the rows that pass every test. With no such rows, the batch has no columns.
     pub fn run(&mut self, block: &Batch) -> Result<Batch> {
+        self.run_for(block, Filtering::Now)
+    }
+
+    pub fn run_for(&mut self, block: &Batch, filtering: Filtering) -> Result<Batch> {
         let program = &self.pass.program;
         let mut frame = Frame::new(block);
         if self.tests.len() > 1 && (self.blocks < 2 || self.blocks.is_multiple_of(Self::REORDER_EVERY)) {
@@ -143,7 +156,14 @@ impl PassRunner<'_> {
             (mask, live) = (Some(passed).filter(|_| kept < frame.len), kept);
         }
         if let Some(mask) = mask.filter(|_| !self.pass.outputs.is_empty()) {
-            frame = frame.narrowed(program, Selection::counted(live, mask))?;
+            let kept = Selection::counted(live, mask);
+            if filtering == Filtering::WhenCopied
+                && frame.len == block.len
+                && let Some(inputs) = self.pass.inputs_as_outputs(block)
+            {
+                return kept.batch(&inputs, Vec::new(), filtering);
+            }
+            frame = frame.narrowed(program, kept)?;
         }
         let output = |&(node, narrow): &(NodeId, bool)| {
             let value = if narrow {

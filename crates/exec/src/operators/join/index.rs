@@ -1,5 +1,7 @@
 //! The build side, indexed so that each probe row finds its candidate rows.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use pilaster_compute::groups::{Finder, Grouper};
 use pilaster_compute::order::{OrderKey, counting_sort, leading_words, sorted_rows};
 use pilaster_compute::select::{NO_ROW, gather};
@@ -14,37 +16,72 @@ use crate::scheduler::{Job, Progress};
 pub struct KeyIndex {
     grouper: Option<Grouper>,
     nulls_match: Vec<bool>,
-    /// Each build row's group.
-    pub groups: Buf<u32>,
+    /// Each build row's group, unless they are unique.
+    pub groups: Option<Buf<u32>>,
     pub group_count: usize,
 }
 
 impl KeyIndex {
     pub async fn new(job: &Job, keys: &[Column], nulls_match: Vec<bool>, len: usize) -> Result<KeyIndex> {
         if keys.is_empty() {
-            return Ok(KeyIndex { grouper: None, nulls_match, groups: Buf::filled(len, 0)?, group_count: len.min(1) });
+            let groups = (len > 1).then(|| Buf::filled(len, 0)).transpose()?;
+            return Ok(KeyIndex { grouper: None, nulls_match, groups, group_count: len.min(1) });
         }
-        // Probing costs far more than building, so even a sparse array is worth filling.
-        let mut grouper =
-            Grouper::new(keys.iter().map(|key| key.dtype().clone())).expecting(len.max(len.min(1 << 10) * 16));
-        grouper.prepare(keys)?;
-        let mut lanes = [(grouper, Buf::with_capacity(len)?)];
-        let piece = Morsels::rows_in_one(job);
-        job.run_lanes(&mut lanes, |(grouper, groups)| {
-            let rows = groups.len()..len.min(groups.len() + piece);
-            groups.extend_from_slice(
-                &grouper.assign(&keys.iter().map(|key| key.slice(rows.clone())).collect::<Vec<_>>())?,
-            )?;
+        let piece = (Morsels::rows_in_one(job) / 2).min(len).max(1);
+        let keys_from =
+            |start: usize| keys.iter().map(|key| key.slice(start..len.min(start + piece))).collect::<Vec<_>>();
+        let begin = |_| {
+            // Probing costs far more than building, so even a sparse array is worth filling.
+            let mut grouper =
+                Grouper::new(keys.iter().map(|key| key.dtype().clone())).expecting(len.max(len.min(1 << 10) * 16));
+            grouper.prepare(keys)?;
+            Ok((grouper.assign(&keys_from(0))?, grouper))
+        };
+        let mut lanes = job.map(1, begin).await?;
+        let (_, grouper) = &mut lanes[0];
+        if job.threads() > 1
+            && grouper.len() == piece
+            && len > 4 * piece
+            && let Some(unique) = grouper.unique(len)?
+        {
+            let repeats = AtomicBool::new(false);
+            let insert = |index: usize| {
+                let start = (index + 1) * piece;
+                if !repeats.load(Relaxed) && !unique.insert(&keys_from(start), start)? {
+                    repeats.store(true, Relaxed);
+                }
+                Ok(())
+            };
+            job.map(len.div_ceil(piece) - 1, insert).await?;
+            if !repeats.into_inner() {
+                return Ok(KeyIndex {
+                    grouper: lanes.pop().map(|lane| lane.1),
+                    nulls_match,
+                    groups: None,
+                    group_count: len,
+                });
+            }
+            lanes.clear();
+            lanes = job.map(1, begin).await?;
+        }
+        lanes[0].0.reserve(len - piece.min(len))?;
+        job.run_lanes(&mut lanes, |(groups, grouper)| {
+            groups.extend_from_slice(&grouper.assign(&keys_from(groups.len()))?)?;
             if groups.len() < len { Ok(Progress::More) } else { grouper.seal().map(|()| Progress::Done) }
         })
         .await?;
-        let [(grouper, groups)] = lanes;
-        Ok(KeyIndex { group_count: grouper.len(), grouper: Some(grouper), nulls_match, groups })
+        let (groups, grouper) = lanes.remove(0);
+        let (group_count, groups) = (grouper.len(), Some(groups).filter(|_| grouper.len() < len));
+        Ok(KeyIndex { group_count, grouper: Some(grouper), nulls_match, groups })
+    }
+
+    pub fn group_of(&self, row: usize) -> usize {
+        self.groups.as_ref().map_or(row, |groups| groups[row] as usize)
     }
 
     /// Whether every build row is a group of its own, whose number is then the row's.
     pub fn is_unique(&self) -> bool {
-        self.group_count == self.groups.len()
+        self.groups.is_none()
     }
 
     /// Each probe row's group, or [`NO_ROW`].
@@ -81,7 +118,11 @@ enum Lookup {
 
 impl Candidates {
     pub fn by_group(index: &KeyIndex) -> Result<Candidates> {
-        let (rows, starts) = counting_sort(&index.groups, index.group_count)?;
+        let count = index.group_count as u32;
+        let (rows, starts) = match &index.groups {
+            Some(groups) => counting_sort(groups, index.group_count)?,
+            None => (Buf::collect(0..count)?, Buf::collect(0..count + 1)?),
+        };
         Ok(Candidates { rows, lookup: Lookup::Groups(starts) })
     }
 

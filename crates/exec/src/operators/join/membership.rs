@@ -23,10 +23,10 @@ impl Membership {
         mut nulls_match: Vec<bool>,
     ) -> Result<Membership> {
         let mut has_null = Buf::filled(index.group_count, false)?;
-        for (&group, _) in
-            index.groups.iter().zip(values.validity().map_or(&[][..], |valid| valid)).filter(|(_, valid)| **valid == 0)
+        for (row, _) in
+            values.validity().into_iter().flat_map(|valid| valid.iter().enumerate()).filter(|(_, valid)| **valid == 0)
         {
-            has_null[group as usize] = true;
+            has_null[index.group_of(row)] = true;
         }
         nulls_match.push(false);
         let keys = [keys, std::slice::from_ref(values)].concat();

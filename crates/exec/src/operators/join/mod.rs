@@ -4,6 +4,7 @@ mod analysis;
 mod index;
 mod key_filter;
 mod membership;
+mod outputs;
 pub mod pairs;
 mod probe;
 
@@ -26,6 +27,7 @@ use index::Candidates;
 pub use index::KeyIndex;
 pub use key_filter::KeyFilter;
 use membership::Membership;
+use outputs::Outputs;
 use pairs::PairTest;
 use probe::Probe;
 
@@ -159,7 +161,9 @@ pub async fn open<'a>(lowering: &Lowering<'a>, join: &'a Join, demand: Demand) -
     let mark = if let JoinKind::Mark { mark, .. } = &join.kind { Some(mark) } else { None };
     let outputs: Vec<Var> = left.outputs.iter().chain(&right.outputs).chain(mark).cloned().collect();
     let (kind, ordered, block_rows) = (join.kind.clone(), join.ordered, job.block_rows());
+    let right_outputs = Outputs::new(job, parts.outputs, probe_rows);
     let probe = Arc::new(Probe {
+        right_outputs,
         kind,
         ordered,
         block_rows,
@@ -217,12 +221,12 @@ fn code_text(column: &mut Column) -> Result<()> {
 
 /// Null keys match nothing, so they may repeat.
 fn check_unique(index: &KeyIndex, keys: &[Column], side: &str) -> Result<()> {
-    let mut next = 0;
-    for (row, &group) in index.groups.iter().enumerate() {
+    let (groups, mut next) = (index.groups.as_deref().unwrap_or_default(), 0);
+    for (row, &group) in groups.iter().enumerate() {
         if group == next {
             next += 1;
         } else if keys.iter().all(|key| key.is_valid(row)) {
-            let first = index.groups.iter().position(|&earlier| earlier == group).unwrap_or(0);
+            let first = groups.iter().position(|&earlier| earlier == group).unwrap_or(0);
             bail!(
                 BadInput,
                 "the join's validate option needs unique keys on the {side}, but row {row} repeats the key of row {first}"
@@ -236,7 +240,7 @@ fn check_unique(index: &KeyIndex, keys: &[Column], side: &str) -> Result<()> {
 fn right_alone(job: &Job, probe: Arc<Probe>) -> Box<Morsels> {
     Morsels::ranges(job, probe.build.len, move |range| {
         let wanted = probe.kind == JoinKind::RightSemi;
-        let flag_of = |row: usize| if probe.candidates.is_some() { row } else { probe.index.groups[row] as usize };
+        let flag_of = |row: usize| if probe.candidates.is_some() { row } else { probe.index.group_of(row) };
         let rows = set_rows(&Buf::collect(
             range.clone().map(|row| u8::from(probe.matched[flag_of(row)].load(Relaxed) == wanted)),
         )?)?;

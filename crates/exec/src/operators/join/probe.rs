@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use pilaster_compute::filter::Selection;
+use pilaster_compute::filter::{Filtering, Selection};
 use pilaster_compute::groups::Finder;
 use pilaster_compute::select::{
-    NO_ROW, broadcast, gather, invert_mask, present_rows, set_rows, take, take_all_or_null,
+    NO_ROW, broadcast, gather, invert_mask, null_where_absent, present_rows, set_rows, take, take_or_null,
 };
 use pilaster_data::{Batch, Buf, Column, DType, Result, bail};
 use pilaster_plan::JoinKind;
@@ -13,6 +13,7 @@ use pilaster_plan::JoinKind;
 use super::Side;
 use super::index::{Candidates, KeyIndex};
 use super::membership::Membership;
+use super::outputs::Outputs;
 use super::pairs::{PairTest, passing};
 use crate::operators::spans::{Pairs, SpanCursor};
 use crate::pipeline::{Operator, Step};
@@ -25,6 +26,7 @@ pub struct Probe {
     pub(super) left: Side,
     pub(super) right: Side,
     pub build: Batch,
+    pub right_outputs: Outputs,
     pub index: KeyIndex,
     /// `None` when a probe row's group says all there is to know, so that no pairs need listing.
     pub candidates: Option<Candidates>,
@@ -75,12 +77,18 @@ impl Probe {
     /// Puts the build side's rows `right` beside the left rows that `left` picks.
     fn assemble(&self, block: &Batch, left: impl Fn(&Column) -> Result<Column>, right: &[u32]) -> Result<Batch> {
         let mut columns = self.left_outputs(block, left)?;
-        let outputs = self.right.parts(&self.build).outputs;
-        match self.keeps_unmatched_left() {
-            true => columns.extend(take_all_or_null(outputs, right)?),
-            false => outputs.iter().try_for_each(|column| take(column, right).map(|column| columns.push(column)))?,
-        }
+        columns.extend(self.right_rows(right)?);
         Ok(Batch::new(columns, right.len()))
+    }
+
+    fn right_rows(&self, rows: &[u32]) -> Result<Vec<Column>> {
+        match self.keeps_unmatched_left() {
+            true if self.build.len == 0 => {
+                self.right_outputs.columns.iter().map(|column| take_or_null(column, rows)).collect()
+            }
+            true => null_where_absent(self.right_outputs.take(rows)?, rows),
+            false => self.right_outputs.take(rows),
+        }
     }
 
     /// The output of a semi, anti or mark join, given whether each left row has a match.
@@ -148,6 +156,10 @@ impl Prober<'_> {
 
 impl Step for Prober<'_> {
     fn apply(&mut self, block: Batch) -> Result<Batch> {
+        self.apply_for(block, Filtering::Now)
+    }
+
+    fn apply_for(&mut self, block: Batch, filtering: Filtering) -> Result<Batch> {
         const WORTH_A_BLOCK: usize = 128;
         let probe = self.probe;
         if probe.crosses && block.len >= probe.build.len.min(WORTH_A_BLOCK) {
@@ -181,7 +193,7 @@ impl Step for Prober<'_> {
             JoinKind::Inner | JoinKind::Right => {
                 let kept = Selection::new(found()?.into());
                 let right = kept.filter(&Column::new(DType::U32, groups))?;
-                probe.assemble(&block, |column| kept.filter(column), right.values())
+                kept.batch(parts.outputs, probe.right_rows(right.values())?, filtering)
             }
         }
     }
