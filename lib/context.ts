@@ -8,6 +8,7 @@ import { asPath, bytesNode, filesNode, splitOptions } from './files.js';
 import { wireSqlParams } from './literal.js';
 import type { Reply } from './platform.js';
 import { Query } from './query.js';
+import { keepSpecimens } from './specimens.js';
 import { Table } from './table.js';
 import type {
   AsyncOptions,
@@ -54,6 +55,7 @@ export class Context {
     };
     const engine: Engine = new Engine(settings, formsOf(forms, {}), (reply) => new Table(engine, reply));
     this.#engine = engine;
+    keepSpecimens();
   }
 
   /** @internal */

@@ -139,7 +139,7 @@ function deservesRetry({ action }: Request, reply: Reply, isLatest: boolean): bo
 }
 
 /** Passes an abort to a job, and its progress to the caller. */
-class Watch {
+export class Watch {
   /** Why the job was cancelled: an abort, or what `onProgress` threw. */
   stopped: { reason: unknown; byProgress: boolean } | undefined;
   readonly #timer: ReturnType<typeof setInterval> | undefined;
