@@ -21,8 +21,11 @@ const LINGER: Duration = Duration::from_micros(300);
 const LARGE: Duration = Duration::from_millis(20);
 /// How long the workers may go without taking a task before a spare thread steps in.
 const STALL: Duration = Duration::from_millis(2);
-/// A job moves to the background once it has had this much service, and this many later jobs have started.
-const BACKGROUND_AFTER: (Duration, u64) = (Duration::from_millis(4), 3);
+/// A job is overtaken once it has had this much service, and this many later jobs have started.
+const OVERTAKEN: (Duration, u64) = (Duration::from_millis(4), 3);
+/// For this long afterwards, more requests are expected, and every job that is not [`SMALL`] gives way to them.
+const CROWDED: Duration = Duration::from_millis(100);
+const SMALL: Duration = Duration::from_millis(1);
 
 struct Queue {
     /// In order of arrival.
@@ -32,9 +35,11 @@ struct Queue {
     claims: u64,
     /// Whether a spare thread is looking out for a stall.
     is_watched: bool,
+    last_overtaken: Option<Instant>,
 }
 
-static QUEUE: Mutex<Queue> = Mutex::new(Queue { jobs: Vec::new(), workers: 0, claims: 0, is_watched: false });
+static QUEUE: Mutex<Queue> =
+    Mutex::new(Queue { jobs: Vec::new(), workers: 0, claims: 0, is_watched: false, last_overtaken: None });
 /// Copies of the queue's counts, for those who must not wait for its lock.
 static JOBS: AtomicUsize = AtomicUsize::new(0);
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
@@ -83,18 +88,21 @@ impl Queue {
         Some((job.clone(), task))
     }
 
+    fn belongs_in_background(&mut self, job: &Job) -> bool {
+        let (served, later_jobs) = OVERTAKEN;
+        if job.time_served() > served && job.later_jobs() >= later_jobs {
+            self.last_overtaken = Some(Instant::now());
+        }
+        HAS_BACKGROUND
+            && job.time_served() > SMALL
+            && self.last_overtaken.is_some_and(|time| time.elapsed() < CROWDED)
+            && !job.0.options.scope.cancel.is_cancelled()
+    }
+
     /// A task of a job that has no thread, if the workers have taken none since their count was `claims`.
     fn claim_in_stall(&mut self, claims: u64) -> Option<(Job, Task)> {
         (self.claims == claims).then(|| self.claim(0, |job| job.0.running.load(Relaxed) == 0))?
     }
-}
-
-fn belongs_in_background(job: &Job) -> bool {
-    let (served, later_jobs) = BACKGROUND_AFTER;
-    HAS_BACKGROUND
-        && job.time_served() > served
-        && job.later_jobs() >= later_jobs
-        && !job.0.options.scope.cancel.is_cancelled()
 }
 
 /// One worker, for as long as there are tasks for a thread of this priority.
@@ -113,9 +121,10 @@ fn work(in_background: bool) {
             continue;
         };
         queue.claims += 1;
+        let is_misplaced = queue.belongs_in_background(&job) != in_background;
         drop(queue);
         idle_since = None;
-        if belongs_in_background(&job) != in_background {
+        if is_misplaced {
             let other = if in_background { &FOREGROUND } else { &BACKGROUND };
             return other.spawn(move || {
                 perform(&job, task);
