@@ -197,6 +197,7 @@ test('mistakes are refused', () => {
   assert.throws(() => matches(ctx, '(x)((x)->()){2} COLUMNS (x.id)'), /declared twice/);
   assert.throws(() => matches(ctx, '(x)-[k]->()-[k]->{2}() COLUMNS (x.id)'), /declared twice/);
   assert.throws(() => matches(ctx, '(x)(()->+()){2} COLUMNS (x.id)'), /none with a quantifier/);
+  assert.throws(() => matches(ctx, '(x)-[k WHERE k.w > x.id]->{2}() COLUMNS (x.id)'), /under a quantifier/);
   assert.throws(() => matches(ctx, '(x:w) COLUMNS (x.id)'), /unknown vertex label/);
   assert.throws(() => ctx.executeSync('FROM pagerank(g, v, e, dampin := 1)'), /did you mean "damping"/);
   assert.throws(() => ctx.executeSync('FROM shortest_distance(g, v, e, source := 1.4)'), /no vertex/);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pilaster_data::{DType, Result};
+use pilaster_data::{Code, DType, Error, Result};
 use pilaster_plan::builder::{Kind, Relation, Term};
 use pilaster_plan::graph::{Listed, PathSearch, Task};
 use pilaster_plan::{Expr, Plan, Var};
@@ -22,6 +22,13 @@ pub struct Surroundings<'s> {
     pub conditions: &'s [&'s Term],
     /// Conditions on whole matches, which may raise no error for a vertex that is in none.
     pub further: &'s [Term],
+}
+
+fn under_quantifier(error: Error) -> Error {
+    match error.code() {
+        Code::UnknownName => error.context("a condition under a quantifier reads only the variables declared there"),
+        _ => error,
+    }
 }
 
 impl Matcher<'_, '_> {
@@ -92,7 +99,7 @@ impl Matcher<'_, '_> {
         let Some(condition) = &link.condition else { return Ok(input) };
         let properties = self.elements.shared_properties(&self.edge_candidates(link), element, &mut input.rows)?;
         let (relation, columns) = input.rows.project(link.edge.filler.variable.as_deref(), properties, input.columns);
-        let rows = Rows(relation.filter(builder, condition)?);
+        let rows = Rows(relation.filter(builder, condition).map_err(under_quantifier)?);
         Ok(Input { table: input.table, rows, columns: columns.iter().map(Expr::from).collect() })
     }
 
@@ -125,7 +132,7 @@ impl Matcher<'_, '_> {
         inner.routes[0].lists.clone_from(lists);
         for tables in inner.assignments()? {
             inner.tables = tables;
-            let (piece, route) = (inner.matches(None)?, &inner.routes[0]);
+            let (piece, route) = (inner.matches(None).map_err(under_quantifier)?, &inner.routes[0]);
             let keys =
                 route.ends().into_iter().flat_map(|end| piece.key(end).unwrap_or_default()).map(|var| Ok(var.into()));
             let columns =
