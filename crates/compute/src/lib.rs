@@ -12,4 +12,5 @@ pub mod packed_rows;
 pub mod search;
 pub mod select;
 pub mod simd;
+pub mod sums;
 pub mod value;

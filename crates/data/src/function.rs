@@ -170,6 +170,9 @@ pub struct BoundAggregate {
     pub once_distinct: Option<&'static str>,
     /// The aggregate that gives the result for all rows from the results for parts of them: `sum` for `count`.
     pub rolls_up_with: Option<&'static str>,
+    /// Whether the state is the total of the argument, so that `update` may be given totals of rows in their place:
+    /// as `f64` for floats, and otherwise as `i64`.
+    pub takes_totals: bool,
     /// Whether the state grows with the rows, as with `median`.
     pub holistic: bool,
     /// Whether `finish` needs true counts, rather than only which of them are zero.

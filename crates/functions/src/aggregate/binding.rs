@@ -23,6 +23,7 @@ pub fn plain<A: Accumulator + 'static>(
         ignores_repeats: false,
         once_distinct: None,
         rolls_up_with: None,
+        takes_totals: false,
         holistic: false,
         needs_counts: true,
         empty: Scalar::Null,

@@ -25,6 +25,7 @@ pub fn bind_exact(name: &'static str, input: DType, output: DType, outcome: Outc
     let finish = Finish { outcome, output: output.clone(), scale };
     let for_frames = finish.clone();
     let carry_type = if input.width() == 16 { DType::Decimal { precision: 38, scale: 0 } } else { DType::I64 };
+    let takes_totals = input.is_numeric() || input == DType::Bool;
     let bound = plain(
         name,
         vec![input],
@@ -33,7 +34,7 @@ pub fn bind_exact(name: &'static str, input: DType, output: DType, outcome: Outc
         move || ExactSum { sums: Sums::default(), carry_type: carry_type.clone(), finish: finish.clone() },
         move |arguments, frames| for_frames.apply(Sums::of_frames(&arguments[0], frames)?, &lengths(frames)?),
     );
-    BoundAggregate { takes_narrow_decimals: true, ..bound }
+    BoundAggregate { takes_narrow_decimals: true, takes_totals, ..bound }
 }
 
 /// Wrapping addition of values widened to `Total`.

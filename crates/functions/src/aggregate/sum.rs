@@ -56,7 +56,7 @@ fn bind_sum(arguments: &[Argument]) -> Result<BoundAggregate> {
         None if *arguments[0].dtype == DType::Interval => bind_intervals("sum", Outcome::Sum),
         None => {
             expect_numbers("sum", arguments)?;
-            bind_fold::<FloatSum>("sum", &DType::F64, totals)
+            BoundAggregate { takes_totals: true, ..bind_fold::<FloatSum>("sum", &DType::F64, totals) }
         }
     };
     Ok(BoundAggregate { rolls_up_with: Some("sum"), needs_counts: false, ..sum })
@@ -72,10 +72,11 @@ fn bind_mean(arguments: &[Argument]) -> Result<BoundAggregate> {
         (_, DType::Interval) => bind_intervals("mean", Outcome::Mean),
         _ => {
             expect_numbers("mean", arguments)?;
-            bind_fold::<FloatSum>("mean", &DType::F64, |mut sums, counts, dtype| {
+            let mean = bind_fold::<FloatSum>("mean", &DType::F64, |mut sums, counts, dtype| {
                 sums.iter_mut().zip(counts).for_each(|(sum, &count)| *sum /= count as f64);
                 Ok(Column::new(dtype, sums))
-            })
+            });
+            BoundAggregate { takes_totals: true, ..mean }
         }
     })
 }

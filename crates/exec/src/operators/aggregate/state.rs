@@ -5,6 +5,7 @@ use std::sync::Arc;
 use pilaster_compute::filter::Selection;
 use pilaster_compute::groups::{Grouper, Renumbering};
 use pilaster_compute::select::{and_validity, count_set, true_mask};
+use pilaster_compute::sums::{is_worth_summing_together, sum_together};
 use pilaster_data::function::{Accumulator, BoundAggregate, Groups};
 use pilaster_data::{Batch, Buf, Buffer, Column, DType, Result};
 
@@ -15,6 +16,14 @@ pub struct Call {
     pub function: Arc<BoundAggregate>,
     pub arguments: Vec<usize>,
     pub filter: Option<usize>,
+}
+
+impl Call {
+    /// The column, if all that the aggregate does with the block is to add it up.
+    fn summand(&self, block: &Batch) -> Option<usize> {
+        let summand = self.arguments.first().filter(|_| self.function.takes_totals && self.filter.is_none());
+        summand.copied().filter(|&index| block.columns[index].validity().is_none())
+    }
 }
 
 /// What an aggregation computes. A block's first columns are the keys.
@@ -47,14 +56,22 @@ pub struct GroupStates {
     rows: Tally,
     running: Vec<Running>,
     size: usize,
+    /// Until a block turns out not to allow it.
+    sums_together: bool,
 }
 
 impl GroupStates {
     pub fn new(shape: &Arc<Shape>, expected_rows: usize) -> Result<GroupStates> {
         let grouper =
             (!shape.keys.is_empty()).then(|| Grouper::new(shape.keys.iter().cloned()).expecting(expected_rows));
-        let mut states =
-            GroupStates { shape: shape.clone(), grouper, rows: tally(shape), running: fresh(shape), size: 0 };
+        let mut states = GroupStates {
+            shape: shape.clone(),
+            grouper,
+            rows: tally(shape),
+            running: fresh(shape),
+            size: 0,
+            sums_together: true,
+        };
         states.resize()?;
         Ok(states)
     }
@@ -115,7 +132,11 @@ impl GroupStates {
 
     fn update(&mut self, block: &Batch) -> Result<()> {
         let assigned = self.assign(block)?.map(|groups| Column::new(DType::U32, groups));
+        let summed = assigned.as_ref().map_or(Ok(None), |groups| self.add_totals(block, groups.values()))?;
         for (call, running) in self.shape.calls.iter().zip(&mut self.running) {
+            if summed.is_some() && call.summand(block).is_some() {
+                continue;
+            }
             let position = self.shape.position.filter(|_| call.function.ordered);
             let arguments = call.arguments.iter().chain(&position).map(|&index| &block.columns[index]);
             let without_nulls =
@@ -136,7 +157,37 @@ impl GroupStates {
                 running.update(groups(&assigned, kept.count()), &arguments)?;
             }
         }
-        self.rows.count(groups(&assigned, block.len))
+        match summed {
+            Some(counts) => self.rows.add(&Buf::collect(0..self.size as u32)?, counts.values()),
+            None => self.rows.count(groups(&assigned, block.len)),
+        }
+    }
+
+    /// Updates all the sums and means in one pass, in which those of one column share a total, and gives each group's
+    /// rows. `None` if that would not pay, and nothing is updated.
+    fn add_totals(&mut self, block: &Batch, groups: &[u32]) -> Result<Option<Column>> {
+        if !self.sums_together || !is_worth_summing_together(groups, self.size) {
+            return Ok(None);
+        }
+        let mut summands: Vec<usize> = self.shape.calls.iter().filter_map(|call| call.summand(block)).collect();
+        if summands.len() < 2 {
+            return Ok(None);
+        }
+        summands.sort_unstable();
+        summands.dedup();
+        let columns: Vec<&Column> = summands.iter().map(|&index| &block.columns[index]).collect();
+        let Some(mut totals) = sum_together(groups, self.size, &columns)? else {
+            self.sums_together = false;
+            return Ok(None);
+        };
+        let (all, counts) = (Buf::collect(0..self.size as u32)?, totals.remove(columns.len()));
+        for (call, running) in self.shape.calls.iter().zip(&mut self.running) {
+            if let Some(Ok(at)) = call.summand(block).map(|summand| summands.binary_search(&summand)) {
+                running.taken.iter_mut().try_for_each(|taken| taken.add(&all, counts.values()))?;
+                running.accumulator.update(Groups::Each(&all), &totals[at..=at])?;
+            }
+        }
+        Ok(Some(counts))
     }
 
     /// The groups that exist, by ascending number.
