@@ -232,6 +232,12 @@ declare abstract class ExprFunctions {
     regexReplace(pattern: Operand, replacement: Operand, flags?: Operand): Expr;
     /** A list of the parts between matches. */
     regexSplit(pattern: Operand, flags?: Operand): Expr;
+    /** The MD5 digest of text or a binary value, in hexadecimal. */
+    md5(): Expr;
+    /** The SHA-256 digest of text or a binary value, in hexadecimal. */
+    sha256(): Expr;
+    /** A quick `u64` hash of any values, nulls too, for sampling and sharding. It may change between versions. */
+    hash(...others: Operand[]): Expr;
     /** The year. */
     year(zone?: Operand): Expr;
     /** The quarter, 1 to 4. */

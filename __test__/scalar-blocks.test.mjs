@@ -57,6 +57,11 @@ const CALLS = [
     `concat(${column}, '-', other)`,
   ]),
   'levenshtein(plain, other)',
+  ...each('md5 sha256 hex', '@(mixed)'),
+  ...each('big hex(big) big::DECIMAL(38,12) to_hours(a)', '(@)'),
+  "printf('%.0d %.12d %.25d', a + 1, a, big)",
+  ...each('%Z% %b/%a% ab% %AZab %abAZabAZ', "other LIKE '@'"),
+  "starts_with(left(plain, 1) || 'abcdefghi', 'aabcdefg')",
   'length(repeat(plain, 400))',
   ...each('list_contains list_position', '@(ints, 7)'),
   'list_position(ints[2:], 7)',
@@ -122,4 +127,46 @@ test('logarithms of powers and roots of cubes are exact', () => {
   assert.deepEqual(computed('log10(x)', of((power) => Number(`1e${power}`))), whole);
   assert.deepEqual(computed('log2(x)', of((power) => 2 ** power)), whole);
   assert.deepEqual(computed('cbrt(x) / 1001', of((root) => Number(BigInt(root * 1001) ** 3n))), whole);
+});
+
+test('hash is equal for equal values, nulls included, and spreads the others', () => {
+  const hashes = computed('hash(a, b) % 1000000007', { a: [1, 1, 2, null, null], b: ['x', 'x', 'x', 'y', 'y'] });
+  assert.deepEqual(hashes.map((hash) => hashes.indexOf(hash)), [0, 0, 2, 3, 3]);
+});
+
+test('sums and means of several columns are exact, whether or not a block adds them together', () => {
+  const length = 20_003;
+  const late = (row, usual, rare) => (row > 17_000 && row % 50 === 0 ? rare : usual);
+  for (const groups of [3, 300]) {
+    const rows = random.array(length, (row) => ({
+      key: random.int(1, groups),
+      int: random.int(-(2 ** 31), 2 ** 31 - 1),
+      long: late(row, random.pick([-(2 ** 38), 2 ** 38 - 1]), 2 ** 45 + 1),
+      float: random.int(-999, 999) / 8,
+      gaps: row < 100 && row % 2 ? null : row,
+    }));
+    const table = ctx.tableFromRows(rows);
+    const sums = { int: 'sum(cast(int, "i32"))', long: 'sum(cast(long, "i64"))', float: 'sum(float)', gaps: 'sum(gaps)' };
+    const others = { mean: 'mean(float)', positive: 'countIf(int > 0)', present: 'count(gaps)', n: 'count()' };
+    for (const { key, ...actual } of table.groupBy('key').agg({ ...sums, ...others }).toRows()) {
+      const own = rows.filter((row) => row.key === key);
+      const total = (value) => own.reduce((sum, row) => sum + Number(value(row)), 0);
+      assert.deepEqual(actual, {
+        ...Object.fromEntries(Object.keys(sums).map((name) => [name, total((row) => row[name])])),
+        mean: total((row) => row.float) / own.length,
+        positive: total((row) => row.int > 0),
+        present: total((row) => row.gaps !== null),
+        n: own.length,
+      });
+    }
+  }
+});
+
+test('the extremes of text are found past a long shared start', () => {
+  const rows = random.array(3000, (row) => ({ key: row % 40, text: 'a'.repeat(random.int(5, 26)) + word('ab\0', 3) }));
+  const extremes = { least: 'min(text)', most: 'max(text)' };
+  for (const { key, ...actual } of ctx.tableFromRows(rows).groupBy('key').agg(extremes).toRows()) {
+    const sorted = rows.filter((row) => row.key === key).map((row) => row.text).sort();
+    assert.deepEqual(actual, { least: sorted[0], most: sorted.at(-1) });
+  }
 });

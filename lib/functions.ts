@@ -577,6 +577,21 @@ export abstract class ExprFunctions {
     return this.call('regexSplit', [pattern, flags]);
   }
 
+  /** The MD5 digest of text or a binary value, in hexadecimal. */
+  md5(): Expr {
+    return this.call('md5', []);
+  }
+
+  /** The SHA-256 digest of text or a binary value, in hexadecimal. */
+  sha256(): Expr {
+    return this.call('sha256', []);
+  }
+
+  /** A quick `u64` hash of any values, nulls too, for sampling and sharding. It may change between versions. */
+  hash(...others: Operand[]): Expr {
+    return this.call('hash', others);
+  }
+
   /** The year. */
   year(zone?: Operand): Expr {
     return this.call('year', [zone]);

@@ -85,6 +85,7 @@ own operators and syntax where that is empty. A \`?\` marks an optional argument
 
 The package exports the functions that take no column: \`count\`, ${free.join(', ')}.
 [Where Expr and text differ from SQL](api.md#where-sql-differs) lists the few differences in meaning.
+Exponentials, logarithms and trigonometry may differ from the nearest float in their last two or three bits.
 
 ${sections.join('\n')}`;
 }

@@ -155,6 +155,9 @@ const CALLS = {
   regexReplace: { all: "regexp_replace(code, '[A-F]+', '-', 'g')", group: "regexp_replace(url, '^https?://([^/]+)/.*$', '\\1')" },
   regexSplit: "regexp_split_to_array(person, ' +')",
 
+  // Each engine has its own hash function, and hardly any value hashes to 0.
+  hash: { ints: 'hash(a, b) <> 0', text: 'hash(url) <> 0' },
+
   year: { timestamps: 'year(ts)', dates: 'year(born)' },
   hour: { utc: 'hour(ts)', zoned: [`hour(ts, ${OSLO})`, `hour(timezone(${OSLO}, ts::TIMESTAMPTZ))`] },
   datePart: "date_part('month', born)",

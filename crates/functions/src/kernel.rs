@@ -4,29 +4,32 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 use pilaster_compute::select::broadcast;
-use pilaster_compute::simd::vectorized;
+use pilaster_compute::simd::{prefetch, vectorized};
 use pilaster_data::function::Arguments;
 use pilaster_data::memory::check_cancelled;
 use pilaster_data::{Buf, Buffer, Column, DType, Heap, Result, Text, TextBuilder, TextHeap, View, bail};
 
 /// One vectorised pass over every slot, those under nulls too, which also folds a state such as an overflow flag.
 #[inline(always)]
-pub fn map_folding<A: Copy, O, S: Default>(values: &[A], f: impl Fn(&mut S, A) -> O) -> Result<(Buf<O>, S)> {
-    vectorized(
+pub fn map_folding<A: Copy, O: Pod, S: Default>(values: &[A], f: impl Fn(&mut S, A) -> O) -> Result<(Buf<O>, S)> {
+    let mut results = Buf::for_overwrite(values.len())?;
+    let slots = &mut results[..];
+    // Inside an iterator adapter, a large `f` would be left out of line, and so at the baseline.
+    let state = vectorized(
         #[inline(always)]
         move || {
             let mut state = S::default();
-            let results = Buf::collect(values.iter().map(
-                #[inline(always)]
-                |&value| f(&mut state, value),
-            ))?;
-            Ok((results, state))
+            for (slot, &value) in slots.iter_mut().zip(values) {
+                *slot = f(&mut state, value);
+            }
+            state
         },
-    )
+    );
+    Ok((results, state))
 }
 
 #[inline(always)]
-pub fn map<A: Copy, O>(values: &[A], f: impl Fn(A) -> O) -> Result<Buf<O>> {
+pub fn map<A: Copy, O: Pod>(values: &[A], f: impl Fn(A) -> O) -> Result<Buf<O>> {
     Ok(map_folding(
         values,
         #[inline(always)]
@@ -84,13 +87,21 @@ pub fn mask<T: Copy>(left: &[T], right: &[T], invert: u8, test: impl Fn(T, T) ->
             let answer = |a, b| u8::from(test(a, b)) ^ invert;
             let (left_runs, right_runs) = (left.as_chunks::<RUN>().0, right.as_chunks::<RUN>().0);
             match (left, right) {
-                (_, &[b]) => fill_runs(runs, left_runs.iter(), |a, lane| answer(a[lane], b)),
-                (&[a], _) => fill_runs(runs, right_runs.iter(), |b, lane| answer(a, b[lane])),
+                (_, &[b]) => fill_runs(runs, left_runs.iter().inspect(read_ahead), |a, lane| answer(a[lane], b)),
+                (&[a], _) => fill_runs(runs, right_runs.iter().inspect(read_ahead), |b, lane| answer(a, b[lane])),
                 _ => fill_runs(runs, left_runs.iter().zip(right_runs), |(a, b), lane| answer(a[lane], b[lane])),
             }
         },
     );
     Ok(mask)
+}
+
+/// A test is often the first to read a stored column, and then waits for memory.
+#[inline(always)]
+fn read_ahead<T, const N: usize>(run: &&[T; N]) {
+    for line in 0..size_of::<[T; N]>() / 64 {
+        prefetch(*run, (4096 + 64 * line) / size_of::<T>());
+    }
 }
 
 #[inline(always)]

@@ -7,7 +7,7 @@ use pilaster_compute::value::{Formatter, Style};
 use pilaster_data::function::{Argument, BoundScalar, Function, Library};
 use pilaster_data::{Column, DType, Result, Scalar};
 
-use crate::scalar::{arithmetic, bits, compare, maths, membership, nested, rounding, text, time, vector};
+use crate::scalar::{arithmetic, bits, compare, digest, maths, membership, nested, rounding, text, time, vector};
 use crate::{aggregate, call, cast, coerce, window};
 
 /// The headings of the reference, each with its lists of records.
@@ -16,6 +16,7 @@ pub static GROUPS: &[(&str, &[&[Function]])] = &[
     ("Maths", &[maths::FUNCTIONS, rounding::FUNCTIONS, bits::FUNCTIONS]),
     ("Text", &[text::measure::FUNCTIONS, text::slice::FUNCTIONS, text::build::FUNCTIONS, text::template::FUNCTIONS]),
     ("Patterns", &[text::like::FUNCTIONS, text::regex::FUNCTIONS]),
+    ("Hashes", &[digest::FUNCTIONS]),
     ("Time", &[time::parts::FUNCTIONS, time::buckets::FUNCTIONS, time::construct::FUNCTIONS, time::pattern::FUNCTIONS]),
     ("Lists and structs", &[nested::FUNCTIONS]),
     ("Vectors", &[vector::FUNCTIONS]),

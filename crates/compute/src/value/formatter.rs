@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 use pilaster_data::{Column, DType, Heap, Interval, Span};
 
+use super::number::write_i64;
 use super::{
     Style, write_bool, write_date, write_decimal, write_float, write_int, write_interval, write_time, write_timestamp,
 };
@@ -76,8 +77,8 @@ fn value_writer(column: &Column, style: Style) -> Write<'_> {
         (DType::Bool, _) => each(column, |out, value: u8| write_bool(out, value != 0)),
         (DType::I8, _) => each::<i8>(column, write_int),
         (DType::I16, _) => each::<i16>(column, write_int),
-        (DType::I32, _) => each::<i32>(column, write_int),
-        (DType::I64, _) => each::<i64>(column, write_int),
+        (DType::I32, _) => each(column, |out, value: i32| write_i64(out, value.into())),
+        (DType::I64, _) => each(column, write_i64),
         (DType::U8, _) => each::<u8>(column, write_int),
         (DType::U16, _) => each::<u16>(column, write_int),
         (DType::U32, _) => each::<u32>(column, write_int),

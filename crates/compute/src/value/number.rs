@@ -165,16 +165,22 @@ pub fn write_int(out: &mut Vec<u8>, value: impl itoa::Integer) {
     out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
 }
 
+/// The eight digits of a number below 10^8 as the bytes of a little-endian word, each from 0 to 9.
+#[inline(always)]
+pub(super) fn digit_bytes(value: u64) -> u64 {
+    // Each step splits every lane into its two halves: of four digits, then two, then one.
+    let fours = (value / 10_000) | (value % 10_000) << 32;
+    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+    let pairs = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
+    tens | (pairs - 10 * tens) << 8
+}
+
 /// At least `width` digits, with zeros in front.
 #[inline]
 pub fn write_padded(out: &mut Vec<u8>, value: u64, width: usize) {
     if value < 100_000_000 && (1..=8).contains(&width) {
-        // Each step splits every lane into its two halves: of four digits, then two, then one.
-        let fours = (value / 10_000) | (value % 10_000) << 32;
-        let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
-        let pairs = hundreds | (fours - 100 * hundreds) << 16;
-        let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
-        let digits = tens | (pairs - 10 * tens) << 8;
+        let digits = digit_bytes(value);
         let unused = (digits.trailing_zeros() as usize / 8).min(8 - width);
         out.extend_from_slice(&(digits >> (8 * unused) | 0x3030_3030_3030_3030).to_le_bytes());
         return out.truncate(out.len() - unused);
@@ -183,10 +189,21 @@ pub fn write_padded(out: &mut Vec<u8>, value: u64, width: usize) {
 }
 
 fn write_long_padded(out: &mut Vec<u8>, value: u64, width: usize) {
-    let mut buffer = itoa::Buffer::new();
-    let digits = buffer.format(value);
-    out.resize(out.len() + width.saturating_sub(digits.len()), b'0');
-    out.extend_from_slice(digits.as_bytes());
+    out.resize(out.len() + width.saturating_sub(20), b'0');
+    match width.min(20) {
+        0 if value < 100_000_000 => write_padded(out, value, 1),
+        width => {
+            write_padded(out, value / 100_000_000, width.saturating_sub(8).max(1));
+            out.extend_from_slice(&(digit_bytes(value % 100_000_000) | 0x3030_3030_3030_3030).to_le_bytes());
+        }
+    }
+}
+
+#[inline]
+pub(super) fn write_i64(out: &mut Vec<u8>, value: i64) {
+    out.push(b'-');
+    out.truncate(out.len() - usize::from(value >= 0));
+    write_padded(out, value.unsigned_abs(), 1);
 }
 
 /// The shortest text that reads back as the same float. A whole number keeps its `.0`.

@@ -4,7 +4,7 @@ use pilaster_data::TimeUnit;
 
 use super::Style;
 use super::calendar::{self, Civil, NANOS_PER_DAY, NANOS_PER_SECOND, SECONDS_PER_DAY};
-use super::number::{POWERS_OF_TEN, short_digits, split_digits, split_sign, write_padded};
+use super::number::{POWERS_OF_TEN, digit_bytes, short_digits, split_digits, split_sign, write_padded};
 
 /// A date with perhaps a time of day and an offset, as it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,22 +132,23 @@ pub fn parse_timestamp(text: &[u8], unit: TimeUnit) -> Option<i64> {
     parse_moment(text)?.timestamp(unit)
 }
 
+/// A template with digits in place of its zeros. Elsewhere the digits are zero.
 #[inline(always)]
-fn pair(value: u32) -> [u8; 2] {
-    [b'0' + (value / 10) as u8, b'0' + (value % 10) as u8]
+fn filled(template: &[u8; 8], digits: u64) -> [u8; 8] {
+    (u64::from_le_bytes(*template) + digits).to_le_bytes()
 }
 
 #[inline]
 pub fn write_date(out: &mut Vec<u8>, days: i32) {
     let Civil { year, month, day } = Civil::from_days(days);
-    let (month, day) = (pair(month), pair(day));
     if let year @ 0..=9999 = year as u32 {
-        out.extend_from_slice([pair(year / 100), pair(year % 100)].as_flattened());
+        out.extend_from_slice(&filled(b"0000-00-", digit_bytes((year * 10_000 + month * 10).into())));
     } else {
         out.push(if year < 0 { b'-' } else { b'+' });
         write_padded(out, year.unsigned_abs().into(), 6);
+        out.extend_from_slice(&filled(b"0000-00-", digit_bytes((month * 10).into()))[4..]);
     }
-    out.extend_from_slice(&[b'-', month[0], month[1], b'-', day[0], day[1]]);
+    out.extend_from_slice(&(0x3030 + (day / 10 + ((day % 10) << 8)) as u16).to_le_bytes());
 }
 
 /// Nothing for zero, or else a point and the digits, less their trailing zeros.
@@ -162,12 +163,12 @@ pub(super) fn write_fraction(out: &mut Vec<u8>, nanos: u32) {
 
 #[inline]
 pub(super) fn write_clock(out: &mut Vec<u8>, seconds: u64, nanos: u32) {
-    match seconds / 3600 {
-        hours @ ..100 => out.extend_from_slice(&pair(hours as u32)),
-        hours => write_padded(out, hours, 2),
+    let hours = seconds / 3600;
+    if hours >= 100 {
+        write_padded(out, hours / 100, 1);
     }
-    let (minute, second) = (pair((seconds / 60 % 60) as u32), pair((seconds % 60) as u32));
-    out.extend_from_slice(&[b':', minute[0], minute[1], b':', second[0], second[1]]);
+    let spaced = hours % 100 * 1_000_000 + seconds / 60 % 60 * 1000 + seconds % 60;
+    out.extend_from_slice(&filled(b"00:00:00", digit_bytes(spaced)));
     write_fraction(out, nanos);
 }
 

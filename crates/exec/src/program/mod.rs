@@ -9,7 +9,7 @@ mod pass;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use pilaster_data::function::BoundScalar;
+use pilaster_data::function::{BoundScalar, Role};
 use pilaster_data::{Column, DType, Result};
 use pilaster_plan::{Expr, Literal, Var};
 
@@ -117,7 +117,7 @@ impl Program {
         }
         let (mut reads, mut can_fail, mut cheap) = match &op {
             Op::Input(index) => (Reads::One(*index), false, true),
-            Op::Call(function) => (Reads::Nothing, function.can_fail, function.cheap),
+            Op::Call(function) => (Reads::Nothing, function.can_fail || rescales_instants(function), function.cheap),
             Op::Case | Op::Coalesce => (Reads::Nothing, false, false),
             Op::Constant(..) | Op::And | Op::Or => (Reads::Nothing, false, true),
         };
@@ -157,4 +157,10 @@ impl Program {
             self.slot_is_input.push(matches!(node.op, Op::Input(_)));
         }
     }
+}
+
+/// Plans take such a cast as safe, though it fails over 290,000 years away. A pass at least keeps it behind its guards.
+fn rescales_instants(function: &BoundScalar) -> bool {
+    let is_instant = |dtype: &DType| matches!(dtype, DType::Date | DType::Timestamp(_));
+    function.role == Role::Cast && is_instant(&function.inputs[0]) && is_instant(&function.output)
 }

@@ -5,9 +5,9 @@ use std::cmp::Ordering;
 use pilaster_compute::bounds;
 use pilaster_compute::concat::{compact, concat_batches};
 use pilaster_compute::order::{OrderKey, compare_values, leading_words};
-use pilaster_compute::select::{NO_ROW, gather, set_rows, take, take_or_null};
+use pilaster_compute::select::{NO_ROW, decode, gather, set_rows, take, take_or_null};
 use pilaster_data::function::{Accumulator, Argument, Bind, BoundAggregate, Function, Groups};
-use pilaster_data::{Batch, Buf, Column, DType, Heap, Result, Span};
+use pilaster_data::{Batch, Buf, Column, DType, Result, Span};
 
 use super::bags::retained;
 use super::binding::plain;
@@ -91,6 +91,7 @@ fn bind(
         rule,
         types: types.clone(),
         best: Buf::default(),
+        sequels: Buf::default(),
         kept: Vec::new(),
         kept_cost: 0,
         flat: false,
@@ -110,6 +111,18 @@ impl Rule {
     fn words(self, columns: &[Column]) -> Result<Buf<u64>> {
         let column = columns[self.key].clone().with_validity(None);
         leading_words(&OrderKey { column, descending: self.greatest, nulls_first: false })
+    }
+
+    /// The bytes of text that follow those in its word, as a number of which the smaller is preferred.
+    #[inline(always)]
+    fn sequel(self, text: &[u8]) -> u128 {
+        const END: usize = 7 + 16;
+        let padded = || std::array::from_fn(|at| text.get(END - 16 + at).copied().unwrap_or(0));
+        let bytes = match text[..text.len().min(END)].last_chunk() {
+            Some(&last) => u128::from_be_bytes(last) << (8 * END.saturating_sub(text.len())),
+            None => u128::from_be_bytes(padded()),
+        };
+        if self.greatest { !bytes } else { bytes }
     }
 
     fn prefers(self, ours: &[Column], our_row: usize, theirs: &[Column], their_row: usize) -> bool {
@@ -152,6 +165,8 @@ struct Choice {
     rule: Rule,
     types: Vec<DType>,
     best: Buf<Best>,
+    /// For a text key, the [`Rule::sequel`] of each best. It settles most ties without a visit to the kept row.
+    sequels: Buf<u128>,
     /// Every row that has been the best of its group at the end of a block, since the last flattening.
     kept: Vec<Batch>,
     kept_cost: usize,
@@ -187,17 +202,11 @@ impl Choice {
     }
 }
 
-/// Byte order, without a call where the first 16 bytes differ.
-#[inline(always)]
-fn compare_bytes(a: &[u8], b: &[u8]) -> Ordering {
-    match (a.first_chunk(), b.first_chunk()) {
-        (Some(&a), Some(&b)) if a != b => u128::from_be_bytes(a).cmp(&u128::from_be_bytes(b)),
-        _ => a.cmp(b),
-    }
-}
-
 impl Accumulator for Choice {
     fn resize(&mut self, groups: usize) -> Result<()> {
+        if self.types[self.rule.key].is_bytes() {
+            self.sequels.resize(groups, 0)?;
+        }
         self.best.resize(groups, NO_BEST)
     }
 
@@ -206,24 +215,24 @@ impl Accumulator for Choice {
         let (words, batch) = (rule.words(arguments)?, kept.len() as u32);
         let mut changed = Buf::<u32>::for_overwrite(words.len())?;
         let mut count = 0;
-        let text = Some(&arguments[rule.key]).filter(|key| matches!(key.heap(), Heap::Text(_))).map(Column::text);
-        // Text often shares its first bytes. Consecutive rows of a group meet the same rival, which is looked up once.
-        let mut rival_text = ((u32::MAX, NO_ROW), &b""[..]);
+        let decoded = arguments[rule.key].dtype().is_bytes().then(|| decode(&arguments[rule.key])).transpose()?;
+        let (text, sequels) = (decoded.as_ref().map(Column::text), &mut self.sequels[..]);
         let mut offer = |row: usize, group: usize| {
             let (best, word) = (&mut all[group], words[row]);
-            let mut wins_tie = |best: &Best| {
-                let rival = || kept.get(best.batch as usize).map_or(arguments, |batch| &batch.columns);
-                if let Some(text) = text {
-                    if rival_text.0 != (best.batch, best.row) {
-                        rival_text = ((best.batch, best.row), rival()[rule.key].bytes_at(best.row as usize));
-                    }
-                    if let order @ (Ordering::Less | Ordering::Greater) = compare_bytes(text.get(row), rival_text.1) {
-                        return order.is_gt() == rule.greatest;
-                    }
-                }
-                rule.prefers(arguments, row, rival(), best.row as usize)
+            if word > best.word {
+                return;
+            }
+            let sequel = text.map(|text| rule.sequel(text.get(row)));
+            let rival = || kept.get(best.batch as usize).map_or(arguments, |batch| &batch.columns);
+            let wins = match sequel.map_or(Ordering::Equal, |sequel| sequel.cmp(&sequels[group])) {
+                _ if word < best.word || best.row == NO_ROW => true,
+                Ordering::Equal => rule.prefers(arguments, row, rival(), best.row as usize),
+                order => order.is_lt(),
             };
-            if word < best.word || (word == best.word && (best.row == NO_ROW || wins_tie(best))) {
+            if wins {
+                if let Some(sequel) = sequel {
+                    sequels[group] = sequel;
+                }
                 changed[count] = group as u32;
                 count += usize::from(best.batch != batch);
                 *best = Best { word, batch, row: row as u32 };
@@ -235,7 +244,11 @@ impl Accumulator for Choice {
                 let rows = set_rows(&mask(&words, &[least], 0, |word, least| word == least)?)?;
                 rows.iter().for_each(|&row| offer(row as usize, group as usize));
             }
-            Groups::Each(_) => groups.for_each(offer),
+            Groups::Each(groups) => {
+                for (row, &group) in groups.iter().enumerate() {
+                    offer(row, group as usize);
+                }
+            }
         }
         if count == 0 {
             return Ok(());

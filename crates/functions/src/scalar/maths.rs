@@ -1,5 +1,7 @@
 //! Functions of numbers. Those that give floats follow IEEE 754: outside its domain, the result is NaN.
 
+#![expect(clippy::redundant_closure, reason = "a function passed by name is called through a shim that is not inlined")]
+
 use std::f64::consts::PI;
 
 use pilaster_compute::concat::concat;
@@ -23,8 +25,10 @@ functions! {
         bound(signature(a, FLOATS)?, DType::I8, move |call| unary(call, &DType::I8, sign)).cheap()
     };
     "sqrt" ("x") ["sqrt"] "The square root." => |a| inlined(a, f64::sqrt);
-    "cbrt" ("x") ["cbrt"] "The cube root." => |a| float(a, elementary::cbrt, f64::cbrt);
-    "exp" ("x") ["exp"] "e to the power `x`." => |a| float(a, elementary::exp, f64::exp);
+    "cbrt" ("x") ["cbrt"] "The cube root."
+        => |a| float(a, #[inline(always)] |x| elementary::cbrt(x), f64::cbrt);
+    "exp" ("x") ["exp"] "e to the power `x`."
+        => |a| float(a, #[inline(always)] |x| elementary::exp(x), f64::exp);
     "log" ("x") ["ln"] "The natural logarithm."
         => |a| float(a, #[inline(always)] |x| log(x, BASE_E), f64::ln);
     "log10" ("x", "y?") ["log", "log10"] "The logarithm to base 10. Given `y`, the logarithm of `y` to base `x`."
@@ -46,12 +50,18 @@ functions! {
     "atan" ("x") ["atan"] "The inverse tangent, in radians."
         => |a| float(a, #[inline(always)] |x| atan2(x, 1.0), f64::atan);
     "atan2" ("y", "x") ["atan2"] "The angle of the point (`x`, `y`), in radians." => angle;
-    "sinh" ("x") ["sinh"] "The hyperbolic sine." => |a| float(a, elementary::sinh, f64::sinh);
-    "cosh" ("x") ["cosh"] "The hyperbolic cosine." => |a| float(a, elementary::cosh, f64::cosh);
-    "tanh" ("x") ["tanh"] "The hyperbolic tangent." => |a| float(a, elementary::tanh, f64::tanh);
-    "asinh" ("x") ["asinh"] "The inverse hyperbolic sine." => |a| float(a, elementary::asinh, f64::asinh);
-    "acosh" ("x") ["acosh"] "The inverse hyperbolic cosine." => |a| float(a, elementary::acosh, f64::acosh);
-    "atanh" ("x") ["atanh"] "The inverse hyperbolic tangent." => |a| float(a, elementary::atanh, f64::atanh);
+    "sinh" ("x") ["sinh"] "The hyperbolic sine."
+        => |a| float(a, #[inline(always)] |x| elementary::sinh(x), f64::sinh);
+    "cosh" ("x") ["cosh"] "The hyperbolic cosine."
+        => |a| float(a, #[inline(always)] |x| elementary::cosh(x), f64::cosh);
+    "tanh" ("x") ["tanh"] "The hyperbolic tangent."
+        => |a| float(a, #[inline(always)] |x| elementary::tanh(x), f64::tanh);
+    "asinh" ("x") ["asinh"] "The inverse hyperbolic sine."
+        => |a| float(a, #[inline(always)] |x| elementary::asinh(x), f64::asinh);
+    "acosh" ("x") ["acosh"] "The inverse hyperbolic cosine."
+        => |a| float(a, #[inline(always)] |x| elementary::acosh(x), f64::acosh);
+    "atanh" ("x") ["atanh"] "The inverse hyperbolic tangent."
+        => |a| float(a, #[inline(always)] |x| elementary::atanh(x), f64::atanh);
     "degrees" ("radians") ["degrees"] "An angle in degrees." => |a| inlined(a, |x| x * (180.0 / PI));
     "radians" ("degrees") ["radians"] "An angle in radians." => |a| inlined(a, |x| x * (PI / 180.0));
     "pi" () ["pi"] "The number π." => |_| {
@@ -130,15 +140,16 @@ fn angle(arguments: &[Argument]) -> Result<BoundScalar> {
     bound(signature(arguments, FLOATS)?, DType::F64, |call| {
         let (y, x) = (full(call, 0)?, full(call, 1)?);
         let (y, x) = (y.values::<f64>(), x.values::<f64>());
-        let angles = vectorized(
+        let mut angles = Buf::for_overwrite(call.len)?;
+        let rows = angles.iter_mut().zip(y).zip(x);
+        vectorized(
             #[inline(always)]
-            || {
-                Buf::collect(y.iter().zip(x).map(
-                    #[inline(always)]
-                    |(&y, &x)| atan2(y, x),
-                ))
+            move || {
+                for ((angle, &y), &x) in rows {
+                    *angle = atan2(y, x);
+                }
             },
-        )?;
+        );
         finish(call, &DType::F64, fill_gaps(angles, call.live, &|row| y[row].atan2(x[row]))?)
     })
 }

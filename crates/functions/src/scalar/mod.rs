@@ -3,6 +3,7 @@
 pub mod arithmetic;
 pub mod bits;
 pub mod compare;
+pub mod digest;
 mod elementary;
 pub mod exact;
 pub mod maths;

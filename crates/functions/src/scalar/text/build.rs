@@ -6,6 +6,7 @@ use pilaster_data::{Buf, Column, DType, Result, TextBuilder, bail, error};
 
 use super::case::{write_char, write_lower, write_upper};
 use super::slice::Searcher;
+use super::swaps::Swaps;
 use super::{TEXTS, byte_offset, char_count, code_points};
 use crate::binding::{Properties, accept, bound, functions, signature, text_literal, types_of};
 use crate::kernel::{append, as_str, build_text, row_mask, slice_text, texts, values};
@@ -138,58 +139,6 @@ fn translate(arguments: &[Argument]) -> Result<BoundScalar> {
     })
 }
 
-/// What `translate` does to each character.
-struct Swaps<'a> {
-    given: (&'a [u8], &'a [u8]),
-    /// The byte that each byte becomes, unless that is `DROPPED` or `SEARCHED`, which UTF-8 never holds.
-    bytes: [u8; 256],
-    pairs: Vec<(u32, &'a [u8])>,
-}
-
-impl<'a> Swaps<'a> {
-    const DROPPED: u8 = 0xfe;
-    const SEARCHED: u8 = 0xff;
-
-    fn new(from: &'a [u8], to: &'a [u8]) -> Swaps<'a> {
-        let (mut bytes, mut pairs) = (std::array::from_fn(|byte| byte as u8), Vec::new());
-        let (mut seen, mut replacements) = (0_u128, code_points(to));
-        for (code, character) in code_points(from) {
-            let replacement = replacements.next().map_or(&b""[..], |(_, bytes)| bytes);
-            if seen.unbounded_shr(code) & 1 == 1 {
-                continue;
-            }
-            seen |= 1_u128.unbounded_shl(code);
-            bytes[usize::from(character[0])] = match (character, replacement) {
-                ([_], []) => Self::DROPPED,
-                ([_], &[byte]) => byte,
-                _ => {
-                    pairs.push((code, replacement));
-                    Self::SEARCHED
-                }
-            };
-        }
-        Swaps { given: (from, to), bytes, pairs }
-    }
-
-    fn write(&self, mut text: &[u8], out: &mut Buf<u8>) -> Result<()> {
-        loop {
-            let (start, mut read, mut written) = (out.len(), 0, 0);
-            out.resize_for_overwrite(start + text.len())?;
-            let target = &mut out[start..];
-            for byte in
-                text.iter().map(|&byte| self.bytes[usize::from(byte)]).take_while(|&byte| byte != Self::SEARCHED)
-            {
-                target[written] = byte;
-                (read, written) = (read + 1, written + usize::from(byte != Self::DROPPED));
-            }
-            out.truncate(start + written);
-            let Some((code, character)) = code_points(&text[read..]).next() else { return Ok(()) };
-            append(out, self.pairs.iter().find(|pair| pair.0 == code).map_or(character, |pair| pair.1))?;
-            text = &text[read + character.len()..];
-        }
-    }
-}
-
 /// Appends `count` copies, doubling what is there.
 fn write_copies(out: &mut Buf<u8>, text: &[u8], count: usize) -> Result<()> {
     let (start, bytes) = (out.len(), text.len().saturating_mul(count));
@@ -254,25 +203,32 @@ fn chr(arguments: &[Argument]) -> Result<BoundScalar> {
     .fallible()
 }
 
+/// Appends two digits a byte, where `ten` is the digit after 9.
+#[inline(always)]
+pub fn write_hex(bytes: &[u8], ten: u8, out: &mut Buf<u8>) -> Result<()> {
+    let digit = |value: u8| value + if value < 10 { b'0' } else { ten - 10 };
+    let start = out.len();
+    out.resize_for_overwrite(start + 2 * bytes.len())?;
+    let pairs = out[start..].as_chunks_mut().0.iter_mut().zip(bytes);
+    pairs.for_each(|(pair, &byte)| *pair = [digit(byte >> 4), digit(byte & 15)]);
+    Ok(())
+}
+
 fn hex(arguments: &[Argument]) -> Result<BoundScalar> {
-    let digit = |value: u8| b"0123456789ABCDEF"[usize::from(value & 15)];
     if arguments[0].dtype.is_bytes() {
         return bound(types_of(arguments), DType::String, move |call| {
             let bytes = texts(call, 0);
-            build_text(call, |row, out| {
-                let start = out.len();
-                out.resize_for_overwrite(start + 2 * bytes.at(row).len())?;
-                let pairs = out[start..].as_chunks_mut().0.iter_mut().zip(bytes.at(row));
-                pairs.for_each(|(pair, &byte)| *pair = [digit(byte >> 4), digit(byte)]);
-                Ok(())
-            })
+            build_text(call, |row, out| write_hex(bytes.at(row), b'A', out))
         });
     }
     let input = if *arguments[0].dtype == DType::U64 { DType::U64 } else { accept(&arguments[0], &DType::I64)? };
     bound([input], DType::String, move |call| {
         let x = values::<u64>(call, 0);
         build_text(call, |row, out| {
-            out.extend((0..x.at(row).max(1).ilog2() / 4 + 1).rev().map(|place| digit((x.at(row) >> (4 * place)) as u8)))
+            let zeros = (x.at(row) | 1).leading_zeros() / 4;
+            write_hex(&(x.at(row) << (4 * zeros)).to_be_bytes(), b'A', out)?;
+            out.truncate(out.len() - zeros as usize);
+            Ok(())
         })
     })
 }

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use pilaster_data::{Buf, Result};
 
-use super::{code_points, first_char};
+use super::{EACH, code_points, first_char};
+use crate::kernel::append;
 
 /// A mapping, with its results for all the characters of up to two bytes.
 struct Mapping {
@@ -44,8 +45,9 @@ impl Mapping {
     }
 }
 
+#[inline]
 pub fn write_char(out: &mut Buf<u8>, character: char) -> Result<()> {
-    out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes())
+    append(out, character.encode_utf8(&mut [0; 4]).as_bytes())
 }
 
 pub fn write_upper(text: &[u8], out: &mut Buf<u8>) -> Result<()> {
@@ -66,7 +68,6 @@ pub fn write_lower(text: &[u8], out: &mut Buf<u8>) -> Result<()> {
 /// Appends the text with the 26 letters from `first` in their other case, and says whether it is all ASCII.
 #[inline(always)]
 fn write_ascii_flipped(text: &[u8], out: &mut Buf<u8>, first: u8) -> Result<bool> {
-    const EACH: u64 = 0x0101_0101_0101_0101;
     let mut all_bits = 0;
     let mut flip = |word: u64| {
         all_bits |= word;

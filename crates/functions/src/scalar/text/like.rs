@@ -7,7 +7,7 @@ use pilaster_data::function::{Argument, Arguments, BoundScalar};
 use pilaster_data::{Buf, Column, DType, Result, View, bail};
 
 use super::case::write_lower;
-use super::{TEXTS, characters, starts_char};
+use super::{TEXTS, characters, find_byte, same_bytes, starts_char};
 use crate::binding::{Properties, bound, constant_text, functions, signature, text_literal};
 use crate::kernel::{check_if_long, finish, map, rows, texts, unary};
 
@@ -33,7 +33,8 @@ impl Piece {
     #[inline(always)]
     fn strip_from_start<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
         if !self.has_any {
-            return if self.bytes.is_empty() { Some(text) } else { text.strip_prefix(&self.bytes[..]) };
+            let (start, rest) = text.split_at_checked(self.bytes.len())?;
+            return same_bytes(start, &self.bytes).then_some(rest);
         }
         self.bytes.iter().try_fold(text, |text, &byte| match byte {
             ANY => characters(text).next().map(|first| &text[first.len()..]),
@@ -44,7 +45,8 @@ impl Piece {
     #[inline(always)]
     fn strip_from_end<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
         if !self.has_any {
-            return if self.bytes.is_empty() { Some(text) } else { text.strip_suffix(&self.bytes[..]) };
+            let (rest, end) = text.split_at(text.len().checked_sub(self.bytes.len())?);
+            return same_bytes(end, &self.bytes).then_some(rest);
         }
         self.bytes.iter().try_rfold(text, |text, &byte| match byte {
             ANY => text.iter().rposition(|&byte| starts_char(byte)).map(|last| &text[..last]),
@@ -116,7 +118,8 @@ impl Pattern {
         let Some(mut rest) = suffix.strip_from_end(rest) else { return Ok(false) };
         for (piece, finder) in &self.middle {
             rest = loop {
-                let Some(at) = finder.find(rest) else { return Ok(false) };
+                let found = if let &[byte] = finder.needle() { find_byte(byte, rest) } else { finder.find(rest) };
+                let Some(at) = found else { return Ok(false) };
                 if !piece.has_any {
                     break &rest[at + piece.bytes.len()..];
                 } else if let Some(after) = piece.strip_from_start(&rest[at..]) {

@@ -7,6 +7,7 @@ pub mod like;
 pub mod measure;
 pub mod regex;
 pub mod slice;
+mod swaps;
 pub mod template;
 
 use std::ops::Range;
@@ -14,6 +15,9 @@ use std::ops::Range;
 use pilaster_data::{DType, Text};
 
 const TEXTS: &[DType] = &[DType::String, DType::String, DType::String, DType::String];
+
+/// A one in each byte of a word.
+const EACH: u64 = 0x0101_0101_0101_0101;
 
 #[inline(always)]
 fn starts_char(byte: u8) -> bool {
@@ -23,7 +27,6 @@ fn starts_char(byte: u8) -> bool {
 /// How many of eight bytes continue a character.
 #[inline(always)]
 fn continuing(word: u64) -> usize {
-    const EACH: u64 = 0x0101_0101_0101_0101;
     ((word >> 7 & !(word >> 6) & EACH).wrapping_mul(EACH) >> 56) as usize
 }
 
@@ -99,4 +102,34 @@ fn byte_range(text: &[u8], chars: Range<usize>) -> Range<usize> {
 /// The bytes of each character.
 fn characters(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     text.chunk_by(|_, &next| !starts_char(next))
+}
+
+/// In short text, a few words are searched sooner than a call is made.
+#[inline(always)]
+fn find_byte(byte: u8, text: &[u8]) -> Option<usize> {
+    let Some(last) = text.len().checked_sub(8) else { return text.iter().position(|&other| other == byte) };
+    for at in [0, 8, 16, 24].map(|at| last.min(at)) {
+        let differences = u64::from_le_bytes(*text[at..].first_chunk()?) ^ (u64::from(byte) * EACH);
+        match differences.wrapping_sub(EACH) & !differences & (0x80 * EACH) {
+            0 if at == last => return None,
+            0 => {}
+            zeros => return Some(at + zeros.trailing_zeros() as usize / 8),
+        }
+    }
+    memchr::memchr(byte, &text[32..]).map(|found| 32 + found)
+}
+
+/// Whether two pieces of one length are equal, without a call if they are short.
+#[inline(always)]
+fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        (a.first_chunk::<N>() == b.first_chunk()) & (a.last_chunk::<N>() == b.last_chunk())
+    }
+    match b.len() {
+        0..2 => a.first() == b.first(),
+        2..4 => same_ends::<2>(a, b),
+        4..8 => same_ends::<4>(a, b),
+        8..=16 => same_ends::<8>(a, b),
+        _ => a == b,
+    }
 }

@@ -6,7 +6,7 @@ use memchr::memmem::Finder;
 use pilaster_data::function::{Argument, Arguments, BoundScalar};
 use pilaster_data::{Buf, Column, DType, Result, Span};
 
-use super::{TEXTS, byte_offset, byte_range, char_count, characters, first_char};
+use super::{TEXTS, byte_offset, byte_range, char_count, characters, find_byte, first_char};
 use crate::binding::{Properties, bound, functions, signature};
 use crate::kernel::{
     check_if_long, full, integers_or, live_rows, mask_if_needed, row_mask, slice_text, sub_view, texts, values,
@@ -126,22 +126,6 @@ impl<'a> Searcher<'a> {
             Some(start..start + found.unwrap_or(rest.len()))
         })
     }
-}
-
-/// Separators are mostly near, where a few words are searched sooner than a call is made.
-#[inline(always)]
-fn find_byte(byte: u8, text: &[u8]) -> Option<usize> {
-    const EACH: u64 = 0x0101_0101_0101_0101;
-    let mut at = 0;
-    while let Some(&word) = text[at..].first_chunk() {
-        let differences = u64::from_le_bytes(word) ^ (u64::from(byte) * EACH);
-        match differences.wrapping_sub(EACH) & !differences & (0x80 * EACH) {
-            0 if at >= 24 => return memchr::memchr(byte, &text[at..]).map(|found| at + found),
-            0 => at += 8,
-            zeros => return Some(at + zeros.trailing_zeros() as usize / 8),
-        }
-    }
-    text[at..].iter().position(|&other| other == byte).map(|found| at + found)
 }
 
 fn split_part(arguments: &[Argument]) -> Result<BoundScalar> {
