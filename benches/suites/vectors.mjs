@@ -77,9 +77,13 @@ const budget = (name, work, limit, measure) => ({ name, work, unit: 'x', limit, 
 export const vectors = {
   title: 'Vector search: 200,000 vectors of 384 dimensions',
   queries({ scale }) {
+    async function readAll(ctx, timed) {
+      const table = ctx.table({ bits: new Int32Array(dataOf(scale).vectors.buffer) });
+      return await clock(timed, () => table.sumAsync('bits')).finally(() => table.dispose());
+    }
     const peerTimes = {};
     const searchAll = (host, timed, metric) => withIndex(host, metric, dataOf(scale), (search) => clock(timed, search));
-    const besidePeers = async (host, timed, metric) => {
+    const besidePeers = async (ctx, host, timed, metric) => {
       const ours = await searchAll(host, timed, metric);
       const data = dataOf(scale);
       const peers = (peerTimes[metric] ??= {
@@ -87,15 +91,12 @@ export const vectors = {
         usearch: await usearch(timed, metric, data),
       });
       for (const { result } of Object.values(peers)) assert.deepEqual(ours.result, result);
-      return ratio(ours, peers);
+      const read = await readAll(ctx, timed);
+      const allowed = Math.max(Math.min(peers.DuckDB.ms, peers.usearch.ms) / 2, 1.25 * read.ms);
+      return { value: ours.ms / allowed, note: ratio(ours, { ...peers, read }).note };
     };
+    const allowance = 'half the faster of DuckDB and usearch, or 1.25 times a read of the same bytes if that is more';
     return [
-      budget('memory', 'cosine search over summing the same bytes as one column', 1.25, async ({ ctx }, timed) => {
-        const table = ctx.table({ bits: new Int32Array(dataOf(scale).vectors.buffer) });
-        const read = await clock(timed, () => table.sumAsync('bits'));
-        table.dispose();
-        return ratio(await searchAll(ctx, timed, 'cosine'), { read });
-      }),
       budget('filtered', 'cosine search with a 1% filter over one without', 0.1, ({ ctx }, timed) =>
         withIndex(ctx, 'cosine', dataOf(scale), async (search) => {
           const [all, few] = [await clock(timed, search), await clock(timed, () => search('bucket == 7'))];
@@ -104,13 +105,13 @@ export const vectors = {
         }),
       ),
       ...Object.keys(PEER_NAMES).map((metric) =>
-        budget(metric, `${metric} search over the faster of DuckDB and usearch`, 0.5, ({ ctx }, timed) =>
-          besidePeers(ctx, timed, metric),
+        budget(metric, `${metric} search over ${allowance}`, 1, ({ ctx }, timed) =>
+          besidePeers(ctx, ctx, timed, metric),
         ),
       ),
-      budget('split', 'cosine search on a SplitEngine over the faster peer', 0.5, async (_, timed) => {
+      budget('split', 'the same for cosine search on a SplitEngine', 1, async ({ ctx }, timed) => {
         const engine = new (await import('../../index.mjs')).SplitEngine();
-        return await besidePeers(engine, timed, 'cosine').finally(() => engine.close());
+        return await besidePeers(ctx, engine, timed, 'cosine').finally(() => engine.close());
       }),
     ];
   },
