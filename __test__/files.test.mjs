@@ -118,7 +118,8 @@ test('standard input can be scanned more than once', () => {
 
 test('an unknown or wrong option is named', () => {
   const path = file('options.json', '{"a":1}');
-  assert.throws(() => ctx.readJsonSync(path, { colums: ['a'] }), /unknown option "colums"; did you mean "columns"/);
+  assert.throws(() => ctx.readJsonSync(path, { colums: ['a'] }), /TypeError: unknown option "colums"; did you mean "columns"/);
+  assert.throws(() => ctx.table({ a: [1] }).toCsv({ heeder: false }), /TypeError: .*did you mean "header"/);
   assert.throws(() => ctx.readJsonSync(path, { onBadRow: 'pad' }), /`onBadRow`.*`error` or `skip`/);
   assert.throws(() => ctx.writeParquetSync(ctx.readJsonSync(path), file('x.parquet'), { compression: 'rar' }), /`compression`.*snappy/);
 });

@@ -30,6 +30,14 @@ function withholding() {
   return line;
 }
 
+test('joining two split tables is refused, with a remedy that works', async (t) => {
+  const two = new SplitEngine({ workers: 2 });
+  t.after(() => two.close());
+  const other = await two.tableAsync({ id: [1, 2] });
+  assert.throws(() => other.join(other, { on: 'id' }), /TypeError: two split tables.*local\.fromArrow/);
+  assert.equal(await other.join(two.local.fromArrow(await other.toArrowAsync()), { on: 'id' }).countAsync(), 2);
+});
+
 test('rows are dealt in blocks of 4,096, in turn', async (t) => {
   const lengths = [];
   const spawn = (index) => {

@@ -3,7 +3,7 @@
 import { asChoice, asCount, asOptions, isRecord } from './arguments.js';
 import { ASYNC_OPTIONS } from './engine.js';
 import type { Expression } from './expr.js';
-import { type ArrowWriteOptions, type CsvWriteOptions, splitOptions } from './files.js';
+import { type ArrowWriteOptions, type CsvWriteOptions, splitOptions, writeAction } from './files.js';
 import { decodeText, type Reply } from './platform.js';
 import type { Key, Name, TopOptions, Totals } from './query.js';
 import type { Table } from './table.js';
@@ -125,7 +125,7 @@ export abstract class AsyncTable<R extends object = Row> {
 
   async #encode(format: Format, given: unknown): Promise<ArrayBuffer> {
     const [call, options] = splitOptions(given, true);
-    return (await this.perform(undefined, { write: { format, options } }, call)).bytes!;
+    return (await this.perform(undefined, writeAction(format, options), call)).bytes!;
   }
 
   /** Arrow IPC bytes, in the stream framing unless `file` is set. */

@@ -4,7 +4,7 @@ import { bytesOf, type Contents, type ContentStream, gather } from './contents.j
 import { ASYNC_OPTIONS, checkSignal, Engine, SYNC_OPTIONS } from './engine.js';
 import type { ArrowWriteOptions, CsvOptions, CsvWriteOptions, JsonOptions, JsonWriteOptions } from './files.js';
 import type { ParquetWriteOptions, Path, Paths, ReadOptions } from './files.js';
-import { asPath, bytesNode, filesNode, splitOptions } from './files.js';
+import { asPath, bytesNode, filesNode, splitOptions, writeAction } from './files.js';
 import { wireSqlParams } from './literal.js';
 import type { Reply } from './platform.js';
 import { Query } from './query.js';
@@ -321,7 +321,7 @@ export class Context {
 
   #writeRequest(format: Format, rows: unknown, path: Path, options: object): Request {
     const query = Query.nodeOf(rows, this.#engine, 'what to write');
-    return { action: { write: { format, path: asPath(path), options } }, query };
+    return { action: writeAction(format, options, asPath(path)), query };
   }
 
   #writeSync(format: Format, rows: unknown, path: Path, given: unknown): void {

@@ -1,6 +1,6 @@
-// The options of readers and writers. The engine checks them, since it knows each format.
+// The options of readers and writers. Their names are checked here, and their values by the engine.
 
-import { asList, isRecord, misuse } from './arguments.js';
+import { asList, asOptions, isRecord, misuse } from './arguments.js';
 import { pathOf } from './platform.js';
 import type { AsyncOptions, DType, Notice } from './types.js';
 import { floatType } from './values/import.js';
@@ -79,6 +79,33 @@ export interface ArrowWriteOptions {
   compression?: 'none' | 'lz4' | 'zstd';
 }
 
+const READ = ['columns', 'type', 'hivePartitioning', 'onNotice'] satisfies (keyof ReadOptions)[];
+const TEXT = [...READ, 'encoding', 'onBadRow', 'types'] satisfies (keyof JsonOptions)[];
+const LAYOUT = ['delimiter', 'quote', 'comment', 'header', 'names', 'skipRows', 'skipFooter', 'keepEmptyRows'] as const;
+const SPELLING = ['trim', 'nullValues', 'decimalMark', 'thousands', 'dateFormat', 'timeZone'] as const;
+
+const READ_OPTIONS: Record<Format, string[]> = {
+  csv: [...TEXT, ...LAYOUT, ...SPELLING] satisfies (keyof CsvOptions)[],
+  json: [...TEXT, 'lines'] satisfies (keyof JsonOptions)[],
+  parquet: READ,
+  arrow: READ,
+};
+
+const WRITE_OPTIONS: Record<Format, string[]> = {
+  csv: ['delimiter', 'header', 'spreadsheet'] satisfies (keyof CsvWriteOptions)[],
+  json: ['lines'] satisfies (keyof JsonWriteOptions)[],
+  parquet: ['compression', 'partitionBy', 'rowGroupSize', 'overwrite'] satisfies (keyof ParquetWriteOptions)[],
+  arrow: ['file', 'compression'] satisfies (keyof ArrowWriteOptions)[],
+};
+
+/**
+ * The action that writes to a file, or without a path to memory.
+ * @internal
+ */
+export function writeAction(format: Format, options: object, path?: string): Record<string, unknown> {
+  return { write: { format, path, options: asOptions(options, WRITE_OPTIONS[format]) } };
+}
+
 /** @internal */
 export function asPath(path: unknown): string {
   if (path instanceof URL) return pathOf(path);
@@ -103,20 +130,21 @@ export function splitOptions(
   return [{ signal, onProgress } as AsyncOptions, format];
 }
 
-function readerOptions(given: unknown): { options: object; onNotice: ReadOptions['onNotice'] } {
+function readerOptions(format: Format, given: unknown): { options: object; onNotice: ReadOptions['onNotice'] } {
   if (given !== undefined && !isRecord(given)) throw misuse('options', 'an object', given);
   const { onNotice, type, ...options } = (given ?? {}) as ReadOptions;
   if (onNotice !== undefined && typeof onNotice !== 'function') throw misuse('onNotice', 'a function', onNotice);
   if ('signal' in options || 'onProgress' in options) {
     throw new TypeError('a scan reads nothing yet: pass signal and onProgress to the call that runs the query');
   }
+  asOptions(options, READ_OPTIONS[format]);
   // The copy keeps a lazy query from changing with the caller's object.
   return { options: JSON.parse(JSON.stringify({ ...options, type: floatType(type) })) as object, onNotice };
 }
 
 /** @internal */
 export function filesNode(format: Format, paths: Paths, given: unknown): QueryNode {
-  const { options, onNotice } = readerOptions(given);
+  const { options, onNotice } = readerOptions(format, given);
   const files = { format, paths: asList(paths).map(asPath), options };
   return new QueryNode(undefined, { files, listener: { onNotice, heard: new Set() } });
 }
@@ -126,6 +154,6 @@ export function filesNode(format: Format, paths: Paths, given: unknown): QueryNo
  * @internal
  */
 export function bytesNode(format: Format, given: unknown): QueryNode {
-  const { options, onNotice } = readerOptions(given);
+  const { options, onNotice } = readerOptions(format, given);
   return new QueryNode(undefined, { bytes: { format, options }, listener: { onNotice, heard: new Set() } });
 }

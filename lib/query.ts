@@ -4,7 +4,7 @@ import { asCount, asFlag, asList, asNames, asOptions, asString, isRecord, misuse
 import { AsyncTable, FORM_OPTIONS, formsOf, limitStep, textOf, totalsStep } from './async-table.js';
 import { ASYNC_OPTIONS, type Engine, releaseWhenCollected, SYNC_OPTIONS } from './engine.js';
 import { type Expr, type Expression, isExpression, type SortOptions, sortKeys, tokensOf } from './expr.js';
-import { type ArrowWriteOptions, type CsvWriteOptions, splitOptions } from './files.js';
+import { type ArrowWriteOptions, type CsvWriteOptions, splitOptions, writeAction } from './files.js';
 import { GroupBy } from './group-by.js';
 import { wireParams } from './literal.js';
 import { addon, INSPECT, type Reply } from './platform.js';
@@ -340,7 +340,7 @@ export class Query<R extends object = Row> extends AsyncTable<R> {
 
   #encode(format: Format, given: unknown): ArrayBuffer {
     const [call, options] = splitOptions(given, false);
-    return this.#engine.runSync({ action: { write: { format, options } }, query: this.#node }, call).bytes!;
+    return this.#engine.runSync({ action: writeAction(format, options), query: this.#node }, call).bytes!;
   }
 
   /** Arrow IPC bytes, in the stream framing unless `file` is set. */
