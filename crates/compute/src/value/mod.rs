@@ -12,8 +12,8 @@ mod zone;
 pub use formatter::{Formatter, write_binary, write_json_string};
 pub use interval::{IntervalUnit, interval_unit, parse_interval, write_interval};
 pub use number::{
-    POWERS_OF_TEN, decimal_to_f64, divide_rounding, parse_bool, parse_decimal, parse_f32, parse_f64, parse_i64,
-    parse_i128, write_bool, write_decimal, write_float, write_int, write_padded,
+    POWERS_OF_TEN, ZEROS, combine_digits, decimal_to_f64, divide_rounding, non_digits, parse_bool, parse_decimal,
+    parse_f32, parse_f64, parse_i64, parse_i128, write_bool, write_decimal, write_float, write_int, write_padded,
 };
 pub use temporal::{
     Moment, parse_date, parse_moment, parse_offset, parse_time, parse_timestamp, write_date, write_time,

@@ -24,16 +24,27 @@ pub(super) fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     }
 }
 
+/// Eight characters, exclusive-or this, are their digits.
+pub const ZEROS: u64 = u64::from_le_bytes(*b"00000000");
+
+/// The top bit of each byte that is over 9. It is exact up to the first such byte.
 #[inline(always)]
-fn eight_digits(bytes: [u8; 8]) -> Option<u64> {
-    let digits = u64::from_le_bytes(bytes) ^ 0x3030_3030_3030_3030;
-    if (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 != 0 {
-        return None;
-    }
-    // Each product merges neighbouring lanes into one of twice the width.
+pub fn non_digits(digits: u64) -> u64 {
+    (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080
+}
+
+/// Eight digits, the first in the lowest byte. Each product merges neighbouring lanes into one of twice the width.
+#[inline(always)]
+pub fn combine_digits(digits: u64) -> u64 {
     let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    Some(fours.wrapping_mul(10_000 << 32 | 1) >> 32)
+    fours.wrapping_mul(10_000 << 32 | 1) >> 32
+}
+
+#[inline(always)]
+fn eight_digits(bytes: [u8; 8]) -> Option<u64> {
+    let digits = u64::from_le_bytes(bytes) ^ ZEROS;
+    (non_digits(digits) == 0).then(|| combine_digits(digits))
 }
 
 /// The value of at most 19 digits.

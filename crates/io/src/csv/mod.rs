@@ -18,7 +18,7 @@ mod notices;
 mod number;
 mod options;
 mod profile;
-mod quick;
+pub(crate) mod quick;
 mod reader;
 mod record;
 mod rows;

@@ -2,10 +2,8 @@
 //!
 //! Each gives `None` for anything unusual, and otherwise what the general parsers would.
 
-use pilaster_compute::value::{calendar, parse_f64, parse_offset};
+use pilaster_compute::value::{ZEROS, calendar, combine_digits, non_digits, parse_f64, parse_offset};
 use pilaster_data::{TimeUnit, View};
-
-pub const ZEROS: u64 = u64::from_le_bytes(*b"00000000");
 
 pub static POWERS: [u64; 20] = {
     let mut powers = [1; 20];
@@ -22,25 +20,11 @@ pub fn word(bytes: &[u8], at: usize) -> u64 {
     bytemuck::pod_read_unaligned::<u64>(&bytes[at..at + 8]).to_le()
 }
 
-/// The top bit of each byte that is over 9. It is exact up to the first such byte.
-#[inline(always)]
-pub fn non_digits(digits: u64) -> u64 {
-    (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080
-}
-
-/// Eight digits, the first in the lowest byte. Each product merges neighbouring lanes.
-#[inline(always)]
-fn combine(digits: u64) -> u64 {
-    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    fours.wrapping_mul(10_000 << 32 | 1) >> 32
-}
-
 /// The first `len` bytes of a word, where `len` is 1 to 8.
 #[inline(always)]
 fn leading_digits(word: u64, len: usize) -> Option<u64> {
     let digits = (word ^ ZEROS) << (64 - 8 * len);
-    (non_digits(digits) == 0).then(|| combine(digits))
+    (non_digits(digits) == 0).then(|| combine_digits(digits))
 }
 
 /// From 1 to 19 digits.
@@ -82,7 +66,7 @@ pub fn decimal(bytes: &[u8], start: usize, end: usize, mark: u8) -> Option<Decim
     if !(1..8).contains(&whole_len) | (head as u8 == 0) & (whole_len > 1) {
         return None;
     }
-    let (whole, point) = (combine(head << (64 - 8 * whole_len)), start + whole_len);
+    let (whole, point) = (combine_digits(head << (64 - 8 * whole_len)), start + whole_len);
     let scale = end.wrapping_sub(point + 1);
     if (1..=8).contains(&scale) && bytes[point] == mark {
         let digits = whole * POWERS[scale] + leading_digits(word(bytes, point + 1), scale)?;

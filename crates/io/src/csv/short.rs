@@ -3,7 +3,9 @@
 //! One loop copies each cell's bytes into words, and a second, which has no branches and so vectorises, converts them.
 //! They leave all else to [`quick`](super::quick).
 
-use super::quick::{ZEROS, non_digits, word};
+use pilaster_compute::value::{ZEROS, non_digits};
+
+use super::quick::word;
 
 /// Cells converted together.
 pub const RUN: usize = 64;

@@ -11,6 +11,7 @@ use pilaster_data::{
 
 use super::cursor::{Cursor, Fault, Parsed, Quoted, bad};
 use super::shape::{Kind, iso_moment, whole_decimal};
+use crate::csv::quick;
 use crate::literal;
 
 /// How to read one key's values. It is made once a scan.
@@ -179,9 +180,10 @@ impl<'p> Node<'p> {
     }
 
     #[inline(always)]
-    fn set_text(&mut self, row: usize, text: Quoted) -> Parsed {
+    fn set_text(&mut self, row: usize, text: Quoted, chunk: &[u8]) -> Parsed {
         if !text.has_escapes {
-            return self.set(row, Some(View::new(text.raw, 0, text.start as u32)));
+            // At least `{"":` comes before a value, and padding after it.
+            return self.set(row, Some(quick::view(chunk, text.start, text.start + text.raw.len())));
         }
         let start = self.rewritten.len();
         text.unescape(&mut self.rewritten)?;
@@ -198,7 +200,7 @@ impl<'p> Node<'p> {
         }
         let is_number = !matches!(first, b'"' | b't' | b'f' | b'[' | b'{');
         match self.step {
-            Step::Text | Step::Any if first == b'"' => self.set_text(row, cursor.string()?),
+            Step::Text | Step::Any if first == b'"' => self.set_text(row, cursor.string()?, cursor.bytes),
             Step::I32 | Step::I64 | Step::F64 if is_number => {
                 let number = cursor.number()?;
                 match self.step {
@@ -214,7 +216,7 @@ impl<'p> Node<'p> {
             Step::Decimal if is_number => self.set(row, whole_decimal(cursor.number()?)),
             Step::List if first == b'[' => self.list(cursor, row, depth),
             Step::Struct if first == b'{' => self.object(cursor, row, depth),
-            Step::Any => self.set_text(row, raw(cursor, depth)?),
+            Step::Any => self.set_text(row, raw(cursor, depth)?, cursor.bytes),
             Step::Given => self.given(cursor, row, depth),
             _ => Err(surprise()),
         }

@@ -1,17 +1,10 @@
 //! JSON's numbers, whose digits are summed while their end is found.
 
-use pilaster_compute::value::{parse_f64, parse_i64};
+use pilaster_compute::value::{ZEROS, combine_digits, non_digits, parse_f64, parse_i64};
 
 use super::cursor::{Cursor, Parsed};
+use crate::csv::quick::POWERS;
 
-const POWERS_OF_TEN: [u64; 20] = {
-    let (mut powers, mut at) = ([1; 20], 1);
-    while at < 20 {
-        powers[at] = powers[at - 1] * 10;
-        at += 1;
-    }
-    powers
-};
 /// Floats hold every whole number up to this.
 const EXACT_IN_FLOAT: u64 = 1 << 53;
 
@@ -43,7 +36,7 @@ impl Number<'_> {
     pub fn to_f64(self) -> Option<f64> {
         if self.is_short && self.digits <= EXACT_IN_FLOAT {
             // Both are exact, so the quotient is rounded once.
-            let size = self.digits as i64 as f64 / POWERS_OF_TEN[self.decimals] as i64 as f64;
+            let size = self.digits as i64 as f64 / POWERS[self.decimals] as i64 as f64;
             return Some(if self.is_negative { -size } else { size });
         }
         long_float(self.text, self.is_whole)
@@ -63,15 +56,10 @@ impl<'a> Cursor<'a> {
     fn digits(&mut self, sum: &mut u64) -> usize {
         let start = self.at;
         loop {
-            let word = u64::from_le_bytes(*self.window(self.at)) ^ 0x3030_3030_3030_3030;
-            // A byte over 9 gets its top bit set. A carry can only spoil bytes after the first such.
-            let others = (word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080;
-            let count = others.trailing_zeros() as usize / 8;
-            let word = word.unbounded_shl(64 - 8 * count as u32);
-            let pairs = (word.wrapping_mul(10) + (word >> 8)) & 0x00ff_00ff_00ff_00ff;
-            let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-            let eight = (fours.wrapping_mul(10_000) + (fours >> 32)) & 0xffff_ffff;
-            *sum = sum.wrapping_mul(POWERS_OF_TEN[count]).wrapping_add(eight);
+            let word = u64::from_le_bytes(*self.window(self.at)) ^ ZEROS;
+            let count = non_digits(word).trailing_zeros() as usize / 8;
+            let eight = combine_digits(word.unbounded_shl(64 - 8 * count as u32));
+            *sum = sum.wrapping_mul(POWERS[count]).wrapping_add(eight);
             self.at += count;
             if count < 8 {
                 return self.at - start;

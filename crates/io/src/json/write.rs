@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use parking_lot::Mutex;
+use pilaster_compute::select::decode;
 use pilaster_compute::value::{Formatter, Style, write_json_string};
 use pilaster_data::memory::{Reservation, check_cancelled};
 use pilaster_data::source::Writer;
@@ -47,7 +48,9 @@ impl Writer for JsonWriter {
         let (mut text, mut charge) = (Vec::new(), Reservation::default());
         let (before, after): (&[u8], &[u8]) = if self.lines { (b"{", b"}\n") } else { (b",\n{", b"}") };
         for batch in part {
-            let formatters: Vec<_> = batch.columns.iter().map(|column| Formatter::new(column, Style::Json)).collect();
+            // Looking labels up in a loop of its own lets the cache misses overlap.
+            let columns = batch.columns.iter().map(decode).collect::<Result<Vec<_>>>()?;
+            let formatters: Vec<_> = columns.iter().map(|column| Formatter::new(column, Style::Json)).collect();
             for row in 0..batch.len {
                 text.extend_from_slice(before);
                 for (label, formatter) in self.labels.iter().zip(&formatters) {
