@@ -191,7 +191,7 @@ test('large batches keep their values, whether their labels repeat, settle or ne
   };
   for (const [format, bytes] of Object.entries(feeds)) {
     const stream = await engine.streamAsync({ columns, format, keepMs: 20_000 });
-    await stream.push(bytes);
+    for (let at = 0; at < bytes.length; at += 150_001) await stream.push(bytes.slice(at, at + 150_001)).then(() => stream.flushAsync());
     assert.deepEqual((await stream.flushAsync()).errors, []);
     assert.deepEqual(await stream.toRowsAsync(), dated(rows.slice(-20_001)), format);
     await stream.dispose();

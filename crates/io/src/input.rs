@@ -18,7 +18,8 @@ pub(crate) const COPY_BYTES: usize = 256 << 10;
 
 #[derive(Debug)]
 enum Store {
-    Memory(Buffer),
+    /// One after another.
+    Memory(Vec<Buffer>),
     File(File),
     /// Opened for each read, so that a long list of files does not run out of descriptors.
     Closed(PathBuf),
@@ -35,7 +36,23 @@ pub struct Input {
 
 impl Input {
     pub fn from_bytes(name: &str, bytes: Buffer) -> Input {
-        Input::new(name, bytes.len() as u64, Store::Memory(bytes))
+        Input::from_chunks(name, vec![bytes])
+    }
+
+    pub(crate) fn from_chunks(name: &str, chunks: Vec<Buffer>) -> Input {
+        Input::new(name, chunks.iter().map(|chunk| chunk.len() as u64).sum(), Store::Memory(chunks))
+    }
+
+    /// The bytes, if they are in memory.
+    pub(crate) fn chunks(&self) -> impl Iterator<Item = Buffer> {
+        let chunks = if let Store::Memory(chunks) = &*self.store { &chunks[..] } else { &[] };
+        let (mut skipped, mut wanted) = (self.start as usize, self.len as usize);
+        chunks.iter().filter_map(move |chunk| {
+            let start = skipped.min(chunk.len());
+            let len = wanted.min(chunk.len() - start);
+            (skipped, wanted) = (skipped - start, wanted - len);
+            (len > 0).then(|| chunk.slice(start..start + len))
+        })
     }
 
     pub(crate) fn from_file(name: &str, file: File, len: u64) -> Input {
@@ -114,7 +131,11 @@ impl Input {
         let len = self.len.saturating_sub(offset).min(target.len() as u64) as usize;
         let (target, at) = (&mut target[..len], self.start + offset.min(self.len));
         let outcome = match &*self.store {
-            Store::Memory(bytes) => (&bytes[at as usize..]).read_exact(target),
+            Store::Memory(_) => {
+                let mut rest = target;
+                let wanted = Input { start: at, len: len as u64, ..self.clone() };
+                wanted.chunks().try_for_each(|chunk| io::Write::write_all(&mut rest, &chunk))
+            }
             Store::File(file) => read_exact_at(file, target, at),
             Store::Closed(path) => File::open(path).and_then(|file| read_exact_at(&file, target, at)),
         };
@@ -134,13 +155,11 @@ impl Input {
         Ok(Buffer::from_words(words, len))
     }
 
-    /// As [`Input::read`], but bytes that are in memory are neither copied nor aligned, and hold on to all of it.
+    /// As [`Input::read`], but bytes that lie together in memory are neither copied nor aligned.
     pub fn borrow(&self, range: Range<u64>) -> Result<Buffer> {
-        let Input { start, len, .. } = self.part(range.clone())?;
-        match &*self.store {
-            Store::Memory(bytes) => Ok(bytes.slice(start as usize..(start + len) as usize)),
-            _ => self.read(range),
-        }
+        let part = self.part(range.clone())?;
+        let whole = part.chunks().next().filter(|chunk| chunk.len() as u64 == part.len);
+        whole.map_or_else(|| self.read(range), Ok)
     }
 
     /// The bytes in order.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pilaster_data::{Batch, Buffer, Result, Schema, bail};
+use pilaster_data::{Batch, Result, Schema, bail};
 
 use super::messages::{self, Message};
 use super::read::{ArrowFile, Dictionaries};
@@ -65,20 +65,22 @@ impl ArrowFrames {
 }
 
 impl Frames for ArrowFrames {
-    fn length(&self, bytes: &[u8]) -> Result<usize> {
-        let Some(prefix) = bytes.first_chunk::<8>() else { return Ok(8) };
+    fn length(&self, bytes: &Input) -> Result<usize> {
+        let mut prefix = [0; 8];
+        if bytes.read_at(0, &mut prefix)? < prefix.len() {
+            return Ok(prefix.len());
+        }
         if prefix[..4] != [0xff; 4] {
             bail!(BadInput, "these bytes are not a message of an Arrow stream; send the stream framing, not the file");
         }
         let end = 8 + bytemuck::pod_read_unaligned::<u32>(&prefix[4..]) as usize;
-        match bytes.get(8..end) {
-            None | Some([]) => Ok(end),
-            Some(header) => Ok(end.saturating_add(messages::parse(header)?.bodyLength() as usize)),
+        if end == 8 || end as u64 > bytes.len() {
+            return Ok(end);
         }
+        Ok(end.saturating_add(messages::parse(&bytes.read(8..end as u64)?)?.bodyLength() as usize))
     }
 
-    fn read(&mut self, frame: Buffer, rows: &mut Vec<Batch>) -> Result<()> {
-        let input = Input::from_bytes("the feed", frame);
-        guarded(Format::Arrow, &input, || self.read_message(&input, rows))
+    fn read(&mut self, frame: Input, rows: &mut Vec<Batch>) -> Result<()> {
+        guarded(Format::Arrow, &frame, || self.read_message(&frame, rows))
     }
 }

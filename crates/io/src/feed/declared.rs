@@ -2,7 +2,7 @@
 
 use pilaster_compute::simd::vectorized;
 use pilaster_compute::value::parse_f64;
-use pilaster_data::{Buf, Column, DType, Error, Field, Native, Result, Scalar, Schema, TimeUnit, bail};
+use pilaster_data::{Buf, Buffer, Column, DType, Error, Field, Heap, Native, Result, Scalar, Schema, TimeUnit, bail};
 
 use crate::arrow::export::{self, Target};
 use crate::literal;
@@ -44,48 +44,61 @@ fn from_millis(millis: f64, unit: TimeUnit) -> Option<i64> {
     }
 }
 
-/// Floats as integers, unless one that is not null has a fraction or is beyond `most`, which is under 2^51.
-fn whole_numbers<T: Native>(
-    floats: &Column,
-    dtype: &DType,
+/// Little-endian floats as a column of integers or times. `None` leaves them to the general conversion.
+pub(super) fn whole_numbers(floats: &[u8], validity: Option<&Buffer>, dtype: &DType) -> Result<Option<Column>> {
+    let floats = floats.as_chunks().0;
+    let column = match dtype {
+        DType::I32 => converted(floats, validity, i32::MAX.into(), |integer| integer as i32)?.map(Buffer::from),
+        DType::I64 | DType::Timestamp(TimeUnit::Micro) => {
+            let scale = if *dtype == DType::I64 { 1 } else { 1000 };
+            converted(floats, validity, 1e15, |integer| integer.wrapping_mul(scale))?.map(Buffer::from)
+        }
+        _ => None,
+    };
+    let column = column.map(|slots| Column::from_parts(dtype.clone(), dtype.width(), slots, Heap::None));
+    Ok(column.map(|column| column.with_validity(validity.cloned())))
+}
+
+/// `None` if a value that is not null has a fraction, or is beyond `most`, which is under 2^51.
+fn converted<T: Native>(
+    floats: &[[u8; 8]],
+    validity: Option<&Buffer>,
     most: f64,
     store: impl Fn(i64) -> T,
-) -> Result<Option<Column>> {
+) -> Result<Option<Buf<T>>> {
     /// Adding it leaves the nearest integer in the low bits, without the branches of a saturating cast.
     const SHIFT: f64 = (3_u64 << 51) as f64;
-    let values = floats.values::<f64>();
     let fits = |value: f64| (value + SHIFT - SHIFT == value) & (value.abs() <= most);
-    let (all_fit, integers) = vectorized(
+    let mut integers = Buf::<T>::for_overwrite(floats.len())?;
+    let misfits = vectorized(
         #[inline(always)]
         || {
-            let integer = |value: f64| (value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits()) as i64;
-            let all_fit = values.iter().fold(1, |all, &value| all & u64::from(fits(value))) == 1;
-            (all_fit, Buf::collect(values.iter().map(|&value| store(integer(value)))))
+            let mut misfits = 0_u64;
+            for (integer, value) in integers.iter_mut().zip(floats.iter().map(|&bytes| f64::from_le_bytes(bytes))) {
+                *integer = store((value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits()) as i64);
+                misfits = misfits.wrapping_add(u64::from(!fits(value)));
+            }
+            misfits
         },
     );
-    let mut integers = integers?;
-    for row in (0..if all_fit { 0 } else { values.len() }).filter(|&row| !fits(values[row])) {
-        if floats.is_valid(row) {
+    for row in (0..if misfits == 0 { 0 } else { floats.len() }).filter(|&row| !fits(f64::from_le_bytes(floats[row]))) {
+        if validity.is_none_or(|validity| validity[row] != 0) {
             return Ok(None);
         }
         integers[row] = T::default();
     }
-    Ok(Some(Column::new(dtype.clone(), integers).with_validity(floats.validity().cloned())))
+    Ok(Some(integers))
 }
 
 /// The column with the field's type. A value that would change is an error, except in rounding to `f32`.
 pub(crate) fn as_declared(column: &Column, Field { name, dtype }: &Field) -> Result<Column> {
     let from = column.dtype();
-    let quick = match (from, dtype) {
-        _ if from == dtype => Some(column.clone()),
-        (DType::F64, DType::I32) => whole_numbers(column, dtype, i32::MAX.into(), |integer| integer as i32)?,
-        (DType::F64, DType::I64) => whole_numbers(column, dtype, 1e15, |integer| integer)?,
-        (DType::F64, DType::Timestamp(TimeUnit::Micro)) => {
-            whole_numbers(column, dtype, 1e15, |millis| millis.wrapping_mul(1000))?
-        }
-        _ => None,
-    };
-    if let Some(converted) = quick {
+    if from == dtype {
+        return Ok(column.clone());
+    }
+    if *from == DType::F64
+        && let Some(converted) = whole_numbers(column.slots(), column.validity(), dtype)?
+    {
         return Ok(converted);
     }
     let refuse = || bail!(Type, "the column \"{name}\" is declared as {dtype}, which cannot hold these {from} values");

@@ -2,7 +2,7 @@
 
 use pilaster_data::{Batch, Buf, Buffer, Result, Schema};
 
-use super::{FeedFormat, Fields, Piece, Rejects, places, take_front};
+use super::{FeedFormat, Fields, Piece, Rejects, places};
 use crate::text::MAX_RECORD_BYTES;
 use crate::{csv, json};
 
@@ -63,6 +63,12 @@ impl Lines {
         }
         Ok(if self.awaits_header { Piece::Rows(Vec::new()) } else { Piece::Text(text, self.fields.clone()) })
     }
+}
+
+/// Removes the first `len` bytes.
+fn take_front(pending: &mut Buf<u8>, len: usize) -> Result<Buffer> {
+    let rest = Buf::copied(&pending[len..])?;
+    Ok(Buffer::from(std::mem::replace(pending, rest)).slice(0..len))
 }
 
 /// Hands the rows of whole records to `take`, in batches that fit a core's cache.

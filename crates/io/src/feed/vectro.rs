@@ -6,7 +6,9 @@ use pilaster_compute::simd::vectorized;
 use pilaster_data::{Batch, Buf, Buffer, Column, DType, Dictionary, Result, Schema, TextBuilder, bail, error};
 use serde::Deserialize;
 
+use super::declared::whole_numbers;
 use super::{Frames, as_declared, places};
+use crate::Input;
 
 const HEADER_BYTES: usize = 8;
 const SCHEMA: u8 = 1;
@@ -39,6 +41,11 @@ struct Labels {
     /// A copy of the first labels, which batches share.
     dictionary: Option<Arc<Dictionary>>,
     rows_since_copy: usize,
+}
+
+enum Section<'a> {
+    Labels(Column),
+    Floats(&'a [u8]),
 }
 
 struct Sections<'a>(&'a [u8]);
@@ -129,20 +136,28 @@ impl Vectro {
 
     fn read_batch(&mut self, sections: &mut Sections) -> Result<Batch> {
         let rows = sections.count()?;
-        let column = |labels: &mut Option<Labels>| match labels {
-            Some(labels) => labels.column(sections, rows),
-            None => numbers(sections.padded(8 * rows)?),
+        let section = |labels: &mut Option<Labels>| match labels {
+            Some(labels) => labels.column(sections, rows).map(Section::Labels),
+            None => sections.padded(8 * rows).map(Section::Floats),
         };
-        let sent = self.sent.iter_mut().map(column).collect::<Result<Vec<_>>>()?;
-        let columns = self.places.iter().zip(&*self.schema).map(|(&place, field)| as_declared(&sent[place], field));
+        let sent = self.sent.iter_mut().map(section).collect::<Result<Vec<_>>>()?;
+        let columns = self.places.iter().zip(&*self.schema).map(|(&place, field)| match &sent[place] {
+            Section::Labels(column) => as_declared(column, field),
+            Section::Floats(bytes) => {
+                whole_numbers(bytes, None, &field.dtype)?.map_or_else(|| as_declared(&numbers(bytes)?, field), Ok)
+            }
+        });
         Ok(Batch::new(columns.collect::<Result<_>>()?, rows))
     }
 }
 
 impl Frames for Vectro {
-    fn length(&self, bytes: &[u8]) -> Result<usize> {
-        let Some(header) = bytes.get(..HEADER_BYTES) else { return Ok(HEADER_BYTES) };
-        let len = Sections(header).number()? + 4;
+    fn length(&self, bytes: &Input) -> Result<usize> {
+        let mut header = [0; HEADER_BYTES];
+        if bytes.read_at(0, &mut header)? < HEADER_BYTES {
+            return Ok(HEADER_BYTES);
+        }
+        let len = Sections(&header).number()? + 4;
         match header[4..] {
             [BATCH, 0, 0, 0] if self.sent.is_empty() => bail!(BadInput, "a batch has come before its schema frame"),
             [SCHEMA..=END, 0, 0, 0] if len.is_multiple_of(8) => Ok(len),
@@ -150,7 +165,8 @@ impl Frames for Vectro {
         }
     }
 
-    fn read(&mut self, frame: Buffer, rows: &mut Vec<Batch>) -> Result<()> {
+    fn read(&mut self, frame: Input, rows: &mut Vec<Batch>) -> Result<()> {
+        let frame = frame.borrow(0..frame.len())?;
         let (mut sections, mut batch) = (Sections(&frame[HEADER_BYTES..]), None);
         match frame[4] {
             SCHEMA => self.read_schema(sections.text()?)?,
