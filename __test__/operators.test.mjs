@@ -90,6 +90,14 @@ for (const seed of caseSeeds(1)) {
         }
       });
 
+      await t.test('each round of a recursion joins the same table', async () => {
+        for (const join of ['JOIN t ON runs = node', 'LEFT JOIN t ON id = node AND few < 3', 'RIGHT JOIN t ON runs = node']) {
+          await agree(`WITH RECURSIVE walk(node) AS (
+              SELECT 0::BIGINT UNION SELECT (node + 9)::BIGINT FROM walk ${join} WHERE node < 60 AND id IN (SELECT many FROM t))
+            FROM walk ORDER BY node`);
+        }
+      });
+
       await t.test('totals of whole partitions', async () => {
         const calls = ['sum(big)', 'count(*) FILTER (WHERE flag)', 'min(label)', 'median(real)', 'count(DISTINCT small)'];
         for (const keys of ['', 'PARTITION BY skewed', 'PARTITION BY odd, flag', 'PARTITION BY id'])

@@ -50,10 +50,24 @@ pub fn is_ascending(column: &Column) -> bool {
     column.validity().is_none() && ascends(&column.slice(0..column.len().min(1))) && ascends(column)
 }
 
+fn ascends<T: Native>(values: &[T]) -> bool {
+    const RUN: usize = 256;
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut runs = values.chunks(RUN).zip(values[1..].chunks(RUN));
+            runs.all(
+                #[inline(always)]
+                |(run, later)| run.iter().zip(later).fold(true, |all, (a, b)| all & (a <= b)),
+            )
+        },
+    )
+}
+
 fn summary(column: &Column) -> Option<Summary> {
     let physical = column.dtype().physical().filter(|_| has_bounds(column))?;
     with_native!(physical, T => column.slots().cached_summary::<T>(|values| match values {
-        [first, .., last] if values.is_sorted() => Summary { bounds: Zone { min: first.to_i64(), max: last.to_i64() }, ascending: true },
+        [first, .., last] if ascends(values) => Summary { bounds: Zone { min: first.to_i64(), max: last.to_i64() }, ascending: true },
         _ => Summary { bounds: measure(values, None), ascending: values.len() < 2 },
     }))
 }

@@ -74,6 +74,8 @@ pub struct Lowering<'a> {
     pub job: &'a Job,
     /// The rows of each [`Plan::With`] and [`Plan::Recursive`] in scope.
     shared: Mutex<HashMap<SharedId, Batch>>,
+    /// While a recursive CTE runs: by each join's address, the right side that it would build alike in every round.
+    pub builds: Mutex<Option<HashMap<usize, join::Built>>>,
     profile: Option<&'a Profile>,
 }
 
@@ -81,7 +83,7 @@ type Opening<'s, 'a> = Pin<Box<dyn Future<Output = Result<Stream<'a>>> + Send + 
 
 impl<'a> Lowering<'a> {
     pub fn new(job: &'a Job) -> Lowering<'a> {
-        Lowering { job, shared: Mutex::default(), profile: None }
+        Lowering { job, shared: Mutex::default(), builds: Mutex::default(), profile: None }
     }
 
     pub fn profiled(job: &'a Job, profile: &'a Profile) -> Lowering<'a> {

@@ -129,10 +129,17 @@ fn counts_to_starts(counts: &mut [u32]) {
 /// Row numbers ordered by bucket and otherwise ascending, and where each of the `count` buckets starts among them,
 /// with their total last.
 pub fn counting_sort(buckets: &[u32], count: usize) -> Result<(Buf<u32>, Buf<u32>)> {
-    const AHEAD: usize = 32;
     const CACHED_BUCKETS: usize = 1 << 15;
-    let ahead =
-        |stretch: &[u32], at: usize| (count > CACHED_BUCKETS && at < stretch.len()).then(|| stretch[at] as usize);
+    if count > CACHED_BUCKETS {
+        count_and_place::<true>(buckets, count)
+    } else {
+        count_and_place::<false>(buckets, count)
+    }
+}
+
+fn count_and_place<const PREFETCHES: bool>(buckets: &[u32], count: usize) -> Result<(Buf<u32>, Buf<u32>)> {
+    const AHEAD: usize = 32;
+    let ahead = |stretch: &[u32], at: usize| (PREFETCHES && at < stretch.len()).then(|| stretch[at] as usize);
     let mut starts = Buf::filled(count + 1, 0_u32)?;
     // Shifted by one, each cursor ends as the start of the next bucket.
     let cursors = &mut starts[1..];

@@ -25,6 +25,7 @@ pub async fn open<'a>(
     let mut seen = (distinct && !columns.is_empty()).then(|| Grouper::new(columns.iter().map(|var| var.dtype.clone())));
     let mut rounds: Vec<Batch> = Vec::new();
     let mut overhead = Reservation::default();
+    let outer_builds = lowering.builds.lock().replace(Default::default());
     loop {
         let mut round = collect(job, lowering.open_all(if rounds.is_empty() { seed } else { step }).await?).await?;
         if let Some(seen) = &mut seen {
@@ -37,6 +38,7 @@ pub async fn open<'a>(
         lowering.share(id, round.clone());
         rounds.push(round);
     }
+    *lowering.builds.lock() = outer_builds;
     Ok(Stream::new(Morsels::computed(rounds.len(), move |index| Ok(rounds[index].clone())), columns.to_vec()))
 }
 

@@ -76,7 +76,7 @@ pub(super) fn analyse<'a>(join: &'a Join, demand: &Demand) -> Analysis<'a> {
     }
 }
 
-type KeyFilters = Vec<(Var, Arc<KeyFilter>)>;
+pub type KeyFilters = Vec<(Var, Arc<KeyFilter>)>;
 
 /// The filters of joins above that each side may apply. One on a key applies to the key that it equals as well.
 pub fn inherited_filters(join: &Join, demand: &Demand) -> (KeyFilters, KeyFilters) {

@@ -22,7 +22,7 @@ use super::collect::collect;
 use crate::lower::{Demand, Lowering, largest_source};
 use crate::pipeline::{Morsels, Stream};
 use crate::scheduler::Job;
-use analysis::{Analysis, analyse, inherited_filters};
+use analysis::{Analysis, KeyFilters, analyse, inherited_filters};
 use index::Candidates;
 pub use index::KeyIndex;
 pub use key_filter::KeyFilter;
@@ -88,10 +88,57 @@ impl Side {
     }
 }
 
+/// All that a join makes of its right side.
+#[derive(Clone)]
+pub struct Built {
+    probe: Arc<Probe>,
+    left_filters: KeyFilters,
+    outputs: Vec<Var>,
+}
+
 pub async fn open<'a>(lowering: &Lowering<'a>, join: &'a Join, demand: Demand) -> Result<Stream<'a>> {
     let job = lowering.job;
-    let Analysis { left, right, inequalities, test, extreme } = analyse(join, &demand);
-    let (mut left_filters, right_filters) = inherited_filters(join, &demand);
+    let (inherited, right_filters) = inherited_filters(join, &demand);
+    let address = std::ptr::from_ref(join).addr();
+    let known = lowering.builds.lock().as_ref().and_then(|builds| builds.get(&address).cloned());
+    let Built { probe, left_filters, outputs } = match known {
+        Some(built) => built,
+        None => {
+            let is_reusable = lowering.builds.lock().is_some()
+                && right_filters.is_empty()
+                && !yields_right_alone(&join.kind)
+                && !reads_shared_rows(&join.right);
+            let built = build(lowering, join, &demand, right_filters).await?;
+            if is_reusable && let Some(builds) = &mut *lowering.builds.lock() {
+                builds.insert(address, built.clone());
+            }
+            built
+        }
+    };
+    let (stream, columns) = probe.left.open(lowering, &join.left, [inherited, left_filters].concat()).await?;
+    let mut stream = stream.select(columns.clone());
+    if join.unique_left {
+        let rows = collect(job, stream).await?;
+        let keys = probe.left.parts(&rows).keys;
+        check_unique(&KeyIndex::new(job, keys, vec![false; keys.len()], rows.len).await?, keys, "left")?;
+        stream = Stream::new(Morsels::of(job, rows), columns);
+    }
+    let stream = stream.then(probe.clone(), outputs.clone());
+    Ok(if yields_right_alone(&join.kind) {
+        stream.chain(Stream::new(right_alone(job, probe), outputs))
+    } else {
+        stream
+    })
+}
+
+async fn build<'a>(
+    lowering: &Lowering<'a>,
+    join: &'a Join,
+    demand: &Demand,
+    right_filters: KeyFilters,
+) -> Result<Built> {
+    let job = lowering.job;
+    let Analysis { left, right, inequalities, test, extreme } = analyse(join, demand);
     let (stream, columns) = right.open(lowering, &join.right, right_filters).await?;
     let mut build = collect_once_each(job, stream, columns).await?;
     if let Some(comparison) = extreme.filter(|_| build.len > 0) {
@@ -113,20 +160,12 @@ pub async fn open<'a>(lowering: &Lowering<'a>, join: &'a Join, demand: Demand) -
         join.kind,
         JoinKind::Inner | JoinKind::Semi | JoinKind::Right | JoinKind::RightSemi | JoinKind::RightAnti
     );
+    let mut left_filters = Vec::new();
     if drops_unmatched_left && !join.unique_left && build.len * 2 < probe_rows && probe_rows > job.block_rows() {
-        for (key, column) in join.keys.iter().zip(parts.keys).filter(|(key, _)| !key.nulls_match) {
-            if let Some(var) = key.left.as_column() {
-                left_filters.extend(KeyFilter::new(column)?.map(|filter| (var.clone(), Arc::new(filter))));
-            }
-        }
-    }
-    let (stream, columns) = left.open(lowering, &join.left, left_filters).await?;
-    let mut stream = stream.select(columns.clone());
-    if join.unique_left {
-        let rows = collect(job, stream).await?;
-        let keys = left.parts(&rows).keys;
-        check_unique(&KeyIndex::new(job, keys, nulls_match.clone(), rows.len).await?, keys, "left")?;
-        stream = Stream::new(Morsels::of(job, rows), columns);
+        let keys = join.keys.iter().zip(parts.keys).filter(|(key, _)| !key.nulls_match);
+        let keys: Vec<_> = keys.filter_map(|(key, column)| Some((key.left.as_column()?, column))).collect();
+        let filter = |at: usize| Ok(KeyFilter::new(keys[at].1)?.map(|filter| (keys[at].0.clone(), Arc::new(filter))));
+        left_filters.extend(job.map(keys.len(), filter).await?.into_iter().flatten());
     }
 
     let membership = match (&test, parts.operands) {
@@ -154,9 +193,8 @@ pub async fn open<'a>(lowering: &Lowering<'a>, join: &'a Join, demand: Demand) -
     } else {
         None
     };
-    let yields_right_alone =
-        matches!(join.kind, JoinKind::Right | JoinKind::Full | JoinKind::RightSemi | JoinKind::RightAnti);
-    let matched = Buf::collect((0..if yields_right_alone { build.len } else { 0 }).map(|_| AtomicBool::new(false)))?;
+    let flags = if yields_right_alone(&join.kind) { build.len } else { 0 };
+    let matched = Buf::collect((0..flags).map(|_| AtomicBool::new(false)))?;
 
     let mark = if let JoinKind::Mark { mark, .. } = &join.kind { Some(mark) } else { None };
     let outputs: Vec<Var> = left.outputs.iter().chain(&right.outputs).chain(mark).cloned().collect();
@@ -177,8 +215,15 @@ pub async fn open<'a>(lowering: &Lowering<'a>, join: &'a Join, demand: Demand) -
         membership,
         matched,
     });
-    let stream = stream.then(probe.clone(), outputs.clone());
-    Ok(if yields_right_alone { stream.chain(Stream::new(right_alone(job, probe), outputs)) } else { stream })
+    Ok(Built { probe, left_filters, outputs })
+}
+
+fn reads_shared_rows(plan: &Plan) -> bool {
+    matches!(plan, Plan::Read { .. }) || plan.inputs().into_iter().any(reads_shared_rows)
+}
+
+fn yields_right_alone(kind: &JoinKind) -> bool {
+    matches!(kind, JoinKind::Right | JoinKind::Full | JoinKind::RightSemi | JoinKind::RightAnti)
 }
 
 fn marks_left(kind: &JoinKind) -> bool {

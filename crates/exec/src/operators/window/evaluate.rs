@@ -9,6 +9,8 @@ use pilaster_data::{Batch, Buf, Column, Result, Span};
 use pilaster_plan::{FrameBound, SortKey, Var, WindowCall, WindowFunction};
 
 use super::{place_of, vars_of};
+use crate::operators::partition::run_rows;
+use crate::scheduler::Job;
 
 pub struct Window {
     /// What its batches hold.
@@ -58,6 +60,22 @@ impl Window {
         self.bounds().any(|bound| matches!(bound, FrameBound::Value(_)))
     }
 
+    /// For a range of arranged rows, where peers start and the key's words, each empty unless needed. `partitions` is
+    /// where they start, and is given only with all the rows.
+    fn peers_and_words(&self, rows: &Batch, range: Range<usize>, partitions: &[u32]) -> Result<(Buf<u32>, Buf<u64>)> {
+        let (keys, mut peers) = (self.order_keys(rows), Buf::default());
+        if self.needs_peers() {
+            let compared = range.start.saturating_sub(1)..range.end;
+            let columns: Vec<Column> = keys.iter().map(|key| key.column.slice(compared.clone())).collect();
+            let mut starts = run_starts(&columns, compared.len())?;
+            partitions.iter().for_each(|&start| starts[start as usize] = 1);
+            peers = set_rows(&starts[range.start - compared.start..])?;
+            peers.iter_mut().for_each(|row| *row += range.start as u32);
+        }
+        let words = |key: &OrderKey| leading_words(&OrderKey { column: key.column.slice(range), ..*key });
+        Ok((peers, keys.first().filter(|_| self.needs_key_words()).map(words).transpose()?.unwrap_or_default()))
+    }
+
     /// Whether the column is still read once the rows are arranged.
     pub fn reads_arranged(&self, var: &Var) -> bool {
         self.calls.iter().flat_map(vars_of).any(|read| read == var)
@@ -77,16 +95,26 @@ pub struct Arranged<'w> {
 
 impl<'w> Arranged<'w> {
     pub fn new(window: &'w Window, rows: Batch, partitions: Buf<u32>) -> Result<Arranged<'w>> {
-        let keys = window.order_keys(&rows);
-        let mut peers = Buf::default();
-        if window.needs_peers() {
-            let mut starts = run_starts(&keys.iter().map(|key| key.column.clone()).collect::<Vec<_>>(), rows.len)?;
-            partitions[..partitions.len() - 1].iter().for_each(|&start| starts[start as usize] = 1);
-            peers = set_rows(&starts)?;
-            peers.push(rows.len as u32)?;
-        }
-        let key_words = if window.needs_key_words() { leading_words(&keys[0])? } else { Buf::default() };
+        let (mut peers, key_words) = window.peers_and_words(&rows, 0..rows.len, &partitions[..partitions.len() - 1])?;
+        peers.push(rows.len as u32)?;
         Ok(Arranged { window, rows, partitions, peers, key_words })
+    }
+
+    /// One partition, which may be large.
+    pub async fn whole(job: &Job, window: &'w Window, rows: Batch) -> Result<Arranged<'w>> {
+        let (len, step) = (rows.len, run_rows(job));
+        let piece = |index: usize| window.peers_and_words(&rows, index * step..len.min((index + 1) * step), &[]);
+        let (mut peers, mut key_words) = (Buf::default(), Buf::default());
+        let pieces = job.map(len.div_ceil(step), piece).await?;
+        peers.reserve(pieces.iter().map(|(peers, _)| peers.len()).sum::<usize>() + 1)?;
+        key_words.reserve(pieces.iter().map(|(_, words)| words.len()).sum())?;
+        for (more_peers, more_words) in pieces {
+            peers.extend_from_slice(&more_peers)?;
+            key_words.extend_from_slice(&more_words)?;
+            job.yield_now().await;
+        }
+        peers.push(len as u32)?;
+        Ok(Arranged { window, rows, partitions: Buf::copied(&[0, len as u32])?, peers, key_words })
     }
 
     /// How many rows of one partition may be evaluated apart from the rest, without reading many rows beside their own.

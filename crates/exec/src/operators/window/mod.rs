@@ -191,7 +191,7 @@ async fn evaluate_partition(job: &Job, window: &Window, rows: Batch) -> Result<B
 
 async fn evaluate_sorted(job: &Job, window: &Window, rows: Batch) -> Result<Batch> {
     let len = rows.len;
-    let arranged = job.map(1, |_| Arranged::new(window, rows.clone(), Buf::copied(&[0, len as u32])?)).await?.remove(0);
+    let arranged = Arranged::whole(job, window, rows).await?;
     let mut tasks = Vec::new();
     for (index, call) in window.calls.iter().enumerate() {
         let piece = arranged.piece_rows(call)?.max(run_rows(job));
