@@ -193,7 +193,9 @@ pub struct WindowRows<'a> {
     pub partitions: &'a [u32],
     /// Where each run of rows with equal order keys starts, and then the number of rows. Empty unless needed.
     pub peers: &'a [u32],
-    /// Each row's frame. Empty unless needed.
+    /// The rows whose results are wanted.
+    pub wanted: std::ops::Range<usize>,
+    /// Each wanted row's frame. Empty unless needed.
     pub frames: &'a [crate::Span],
 }
 

@@ -6,7 +6,7 @@ mod ranking;
 use std::ops::Range;
 
 use pilaster_data::function::{Argument, BoundWindow, Function, WindowRows};
-use pilaster_data::{Column, DType, Result, bail};
+use pilaster_data::{Buf, Column, DType, Result, bail};
 
 pub static FUNCTIONS: &[Function] = &[
     ranking::ROW_NUMBER,
@@ -47,11 +47,19 @@ fn expect_integer(name: &str, parameter: &str, argument: &Argument) -> Result<DT
     Ok(DType::I64)
 }
 
-/// The rows between each start and the next.
-fn ranges(starts: &[u32]) -> impl Iterator<Item = Range<u32>> {
-    starts.windows(2).map(|ends| ends[0]..ends[1])
+/// Each run of rows from one start to the next that has wanted rows: its number, all its rows, and those wanted.
+fn runs<'a>(starts: &'a [u32], wanted: &Range<usize>) -> impl Iterator<Item = (usize, Range<u32>, Range<u32>)> + 'a {
+    let (start, end) = (wanted.start as u32, wanted.end as u32);
+    let first = starts.partition_point(|&run| run <= start).saturating_sub(1);
+    let runs = (first..).zip(starts[first..].windows(2)).take_while(move |(_, run)| run[0] < end);
+    runs.map(move |(number, run)| (number, run[0]..run[1], run[0].max(start)..run[1].min(end)))
 }
 
-fn row_count(rows: &WindowRows) -> usize {
-    rows.partitions.last().map_or(0, |&len| len as usize)
+/// A value for each wanted row, given its partition.
+fn map_rows<T>(rows: &WindowRows, value: impl Fn(u32, &Range<u32>) -> T) -> Result<Buf<T>> {
+    let mut values = Buf::with_capacity(rows.wanted.len())?;
+    for (_, partition, wanted) in runs(rows.partitions, &rows.wanted) {
+        values.extend(wanted.map(|row| value(row, &partition)))?;
+    }
+    Ok(values)
 }

@@ -1,11 +1,11 @@
 //! Functions that give the value in another row.
 
 use pilaster_compute::concat::concat;
-use pilaster_compute::select::{NO_ROW, take_or_null, with_nulls};
+use pilaster_compute::select::{NO_ROW, take, take_or_null, with_nulls};
 use pilaster_data::function::{Argument, Bind, BoundWindow, Function, WindowRows};
 use pilaster_data::{Buf, Column, DType, Result, Span};
 
-use super::{expect_integer, plain, ranges, row_count};
+use super::{expect_integer, map_rows, plain};
 
 pub const LAG: Function = Function {
     name: "lag",
@@ -64,7 +64,7 @@ fn in_frame(
             place if (1..=frame.len.into()).contains(&place) => frame.start + (place - 1) as u32,
             _ => NO_ROW,
         };
-        take_or_null(&rows.arguments[0], &Buf::collect(rows.frames.iter().enumerate().map(source))?)
+        take_or_null(&rows.arguments[0], &Buf::collect(rows.wanted.clone().zip(rows.frames).map(source))?)
     };
     BoundWindow { needs_frames: true, ..plain(name, vec![value.dtype.clone()], value.dtype.clone(), kernel) }
 }
@@ -82,21 +82,19 @@ fn bind_shift(name: &'static str, arguments: &[Argument], direction: i64) -> Res
 }
 
 fn shift(rows: &WindowRows, direction: i64) -> Result<Column> {
-    let (offsets, defaults, len) = (rows.arguments.get(1), rows.arguments.get(2), row_count(rows));
-    // The defaults follow the values, so that one gather finds both.
-    let values = concat(&rows.arguments[..1].iter().chain(defaults).cloned().collect::<Vec<_>>())?;
+    let (offsets, len) = (rows.arguments.get(1), rows.wanted.len() as u32);
     let steps = offsets.map(Column::values::<i64>);
-    let mut sources = Buf::with_capacity(len)?;
-    for partition in ranges(rows.partitions) {
-        let inside = i64::from(partition.start)..i64::from(partition.end);
-        sources.extend(partition.map(|row| {
-            let step = steps.map_or(1, |steps| steps[row as usize]).saturating_mul(direction);
-            match step.saturating_add(row.into()) {
-                source if inside.contains(&source) => source as u32,
-                _ if defaults.is_some() => len as u32 + row,
-                _ => NO_ROW,
-            }
-        }))?;
+    let sources = map_rows(rows, |row, partition| {
+        let step = steps.map_or(1, |steps| steps[row as usize]).saturating_mul(direction);
+        let source = step.saturating_add(row.into());
+        if (i64::from(partition.start)..i64::from(partition.end)).contains(&source) { source as u32 } else { NO_ROW }
+    })?;
+    let mut values = take_or_null(&rows.arguments[0], &sources)?;
+    if let Some(defaults) = rows.arguments.get(2) {
+        let places = Buf::collect(
+            (0..len).zip(sources.iter()).map(|(row, &source)| if source == NO_ROW { len + row } else { row }),
+        )?;
+        values = take(&concat(&[values, defaults.slice(rows.wanted.clone())])?, &places)?;
     }
-    with_nulls(take_or_null(&values, &sources)?, offsets.and_then(Column::validity))
+    with_nulls(values, offsets.map(|offsets| offsets.slice(rows.wanted.clone())).as_ref().and_then(Column::validity))
 }

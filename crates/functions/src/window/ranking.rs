@@ -5,7 +5,7 @@ use std::ops::Range;
 use pilaster_data::function::{Argument, Bind, BoundWindow, Function, Ranking, WindowRows};
 use pilaster_data::{Buf, Column, DType, Native, Result, bail};
 
-use super::{expect_integer, plain, ranges, row_count};
+use super::{expect_integer, map_rows, plain, runs};
 
 pub const ROW_NUMBER: Function = Function {
     name: "rowNumber",
@@ -66,9 +66,7 @@ pub const NTILE: Function = Function {
 };
 
 fn row_numbers(rows: &WindowRows) -> Result<Column> {
-    let mut numbers = Buf::with_capacity(row_count(rows))?;
-    ranges(rows.partitions).try_for_each(|partition| numbers.extend((0..partition.len()).map(|row| row as i64 + 1)))?;
-    Ok(Column::new(DType::I64, numbers))
+    Ok(Column::new(DType::I64, map_rows(rows, |row, partition| i64::from(row - partition.start) + 1)?))
 }
 
 /// A run of rows that tie.
@@ -88,17 +86,22 @@ fn of_peers<T: Native>(
 ) -> BoundWindow {
     let dtype = output.clone();
     let kernel = move |rows: &WindowRows| {
-        let mut results = Buf::<T>::for_overwrite(row_count(rows))?;
-        let mut runs = ranges(rows.peers);
-        for partition in ranges(rows.partitions).filter(|partition| !partition.is_empty()) {
-            for (number, run) in (1..).zip(&mut runs) {
+        let mut results = Buf::<T>::for_overwrite(rows.wanted.len())?;
+        let mut all_peers = runs(rows.peers, &rows.wanted).peekable();
+        // Only the first partition can have begun before the wanted rows.
+        let mut first = rows.peers.partition_point(|&start| {
+            runs(rows.partitions, &rows.wanted).next().is_some_and(|(_, partition, _)| start < partition.start)
+        });
+        for (_, partition, _) in runs(rows.partitions, &rows.wanted) {
+            let mut next = first;
+            while let Some((index, run, wanted)) = all_peers.next_if(|(_, run, _)| run.start < partition.end) {
                 let within = run.start - partition.start..run.end - partition.start;
-                let peers = Peers { rows: within, number, partition_len: partition.len() as u32 };
-                results[run.start as usize..run.end as usize].fill(value(peers));
-                if run.end == partition.end {
-                    break;
-                }
+                let peers =
+                    Peers { rows: within, number: (index - first) as i64 + 1, partition_len: partition.len() as u32 };
+                results[wanted.start as usize - rows.wanted.start..][..wanted.len()].fill(value(peers));
+                next = index + 1;
             }
+            first = next;
         }
         Ok(Column::new(dtype.clone(), results))
     };
@@ -109,20 +112,17 @@ fn bind_ntile(arguments: &[Argument]) -> Result<BoundWindow> {
     let inputs = vec![expect_integer("ntile", "number of buckets", &arguments[0])?];
     Ok(plain("ntile", inputs, DType::I64, |rows| {
         let argument = &rows.arguments[0];
-        let (counts, mut results) = (argument.values::<i64>(), Buf::filled(row_count(rows), 0_i64)?);
-        for partition in ranges(rows.partitions) {
-            let len = partition.len() as u32;
-            for (place, row) in (0..).zip(partition.map(|row| row as usize)).filter(|&(_, row)| argument.is_valid(row))
-            {
-                let buckets = match counts[row] {
-                    count @ ..=0 => bail!(BadInput, "ntile needs at least one bucket, not {count}"),
-                    count => count.min(len.into()) as u32,
-                };
-                let (size, larger) = (len / buckets, len % buckets);
-                let bucket = if place < larger * size + larger { place / (size + 1) } else { (place - larger) / size };
-                results[row] = i64::from(bucket) + 1;
-            }
+        let counts = argument.values::<i64>();
+        if let Some(row) = rows.wanted.clone().find(|&row| counts[row] <= 0 && argument.is_valid(row)) {
+            bail!(BadInput, "ntile needs at least one bucket, not {}", counts[row]);
         }
-        Ok(Column::new(DType::I64, results).with_validity(argument.validity().cloned()))
+        let results = map_rows(rows, |row, partition| {
+            let (place, len) = (row - partition.start, partition.len() as u32);
+            let buckets = counts[row as usize].clamp(1, len.into()) as u32;
+            let (size, larger) = (len / buckets, len % buckets);
+            let bucket = if place < larger * size + larger { place / (size + 1) } else { (place - larger) / size };
+            i64::from(bucket) + 1
+        })?;
+        Ok(Column::new(DType::I64, results).with_validity(argument.slice(rows.wanted.clone()).validity().cloned()))
     }))
 }

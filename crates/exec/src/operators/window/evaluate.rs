@@ -121,23 +121,30 @@ impl<'w> Arranged<'w> {
     pub fn piece_rows(&self, call: &WindowCall) -> Result<usize> {
         const SAMPLES: usize = 16;
         if matches!(call.function, WindowFunction::Window(_)) {
-            return Ok(self.rows.len);
+            return Ok(0);
         }
         (0..=SAMPLES)
             .map(|sample| sample * (self.rows.len - 1) / SAMPLES)
             .try_fold(0, |most, row| Ok(most.max(2 * self.frames(&call.frame, row..row + 1)?[0].len as usize)))
     }
 
-    /// The results for these rows, which for a function that is not an aggregate are all of them.
+    /// The results for these rows.
     pub fn evaluate(&self, call: &WindowCall, rows: Range<usize>) -> Result<Column> {
         let arguments: Vec<Column> =
             call.arguments.iter().map(|var| self.window.column(&self.rows, var).clone()).collect();
         let function = match &call.function {
             WindowFunction::Aggregate(function) => function,
             WindowFunction::Window(function) => {
-                let frames = if function.needs_frames { self.frames(&call.frame, rows)? } else { Buf::default() };
+                let frames =
+                    if function.needs_frames { self.frames(&call.frame, rows.clone())? } else { Buf::default() };
                 let (partitions, peers) = (&self.partitions, &self.peers);
-                return (function.kernel)(&WindowRows { arguments: &arguments, partitions, peers, frames: &frames });
+                return (function.kernel)(&WindowRows {
+                    arguments: &arguments,
+                    partitions,
+                    peers,
+                    wanted: rows,
+                    frames: &frames,
+                });
             }
         };
         let (arguments, filter) = (&arguments[..function.reads], call.filter.as_ref());
