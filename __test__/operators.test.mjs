@@ -81,7 +81,7 @@ for (const seed of caseSeeds(1)) {
         for (const [key, rows] of [
           ['id', 'true'],
           ['id * 10000000019', 'small > -4'],
-          ['least(id, 600) * 0.5e0', 'true'],
+          ['id % 690 * 0.5e0', 'true'],
         ]) {
           const right = `(SELECT ${key} AS place, id, word, vast, tiny, label FROM t WHERE ${rows})`;
           const at = key.replace('id', `(a.id * 211 % ${setup.rows + 9})`);
