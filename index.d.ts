@@ -984,7 +984,7 @@ export declare class StreamTable<R extends object = Row> extends SplitTable<R> {
     filter(condition: Expression, params?: Params): StreamTable<R>;
     /** Adds text or bytes, cut anywhere. The promise waits while the workers are behind; keep the bytes until then. */
     push(chunk: Contents): Promise<void>;
-    /** A Node stream that pushes. Its end is that of a feed, and afterwards this gives a new stream for the next. */
+    /** A Node stream to write or pipe a feed into. Each pipeline gets a feed of its own, so several can run at once. */
     get writable(): import('node:stream').Writable;
     /** Has a worker, given by its number or its handle, read a feed by itself. Failures show in `statsAsync()`. */
     connect(worker: number | SplitWorker, to: StreamAddress): StreamConnection;

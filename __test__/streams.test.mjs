@@ -231,12 +231,52 @@ test('each writable is a feed with its own header, and a failed one leaves no pa
   await new Promise((resolve) => stream.writable.write('a,b\n3,4\n5,6', resolve));
   stream.writable.destroy();
   await pipeline(Readable.from(['b,a\n8,7\n']), stream.writable);
-  await pipeline(Readable.from(['a,c\n0,0\n']), stream.writable);
+  const refused = { code: 'BAD_INPUT', message: /header lacks the column "b"/ };
+  await assert.rejects(pipeline(Readable.from(['a,c\n0,0\n']), stream.writable), refused);
   assert.deepEqual((await stream.toRowsAsync()).map(Object.values).flat(), [1, 2, 3, 4, 7, 8]);
   assert.deepEqual(
     (await stream.statsAsync()).errors.map(({ code }) => code),
     ['BAD_HEADER'],
   );
+});
+
+test('pipelines that overlap keep their lines apart', async () => {
+  for (const sourceOf of [(chunks) => chunks, (chunks) => Readable.from(chunks)]) {
+    const stream = await engine.streamAsync({ columns: { k: 'string', x: 'number' } });
+    const slowly = async function* (...chunks) {
+      for (const chunk of chunks) yield await new Promise((resolve) => setImmediate(resolve, chunk));
+    };
+    const uploads = [slowly('al', 'ice,1\n'), slowly('bob,2\nb', 'ob,', '3\n', 'bob,4')];
+    await Promise.all([stream.push('ca'), ...uploads.map((upload) => pipeline(sourceOf(upload), stream.writable))]);
+    stream.push('rol,5\n');
+    await stream.flushAsync();
+    const { k, x } = (await stream.topAsync(9, '-x')).toColumns();
+    assert.deepEqual(k.map((name, row) => name + x[row]).toSorted(), ['alice1', 'bob2', 'bob3', 'bob4', 'carol5']);
+  }
+});
+
+test('a good feed that is pushed straight after a broken one is kept', async () => {
+  const writerOf = (name) => new VectroWriter([[name, 'number']]);
+  const feeds = {
+    csv: (name, x) => `${name}\n${x}\n`,
+    arrow: (name, x) => ctx.table({ [name]: [x] }).toArrow(),
+    vectro: (name, x) => Buffer.concat([writerOf(name).schema(), writerOf(name).batch([{ [name]: x }])]),
+  };
+  for (const [format, feed] of Object.entries(feeds)) {
+    const stream = await engine.streamAsync({ columns: { x: 'number' }, format, header: format === 'csv' });
+    await Promise.all([feed('y', 1), feed('z', 2), feed('x', 3)].map((chunk) => stream.push(chunk)));
+    assert.match((await stream.flushAsync()).errors[0].message, /lacks the column "x"; it has: y/);
+    assert.deepEqual(await stream.toRowsAsync(), [{ x: 3 }], format);
+  }
+});
+
+test('a date without dashes is not taken for milliseconds', async () => {
+  for (const [format, text] of Object.entries({ csv: '20260102\n20260100\n', ndjson: '{"at":20260102}\n{"at":20260100}\n' })) {
+    const stream = await engine.streamAsync({ columns: { at: 'date' }, format });
+    await stream.push(text);
+    assert.match((await stream.flushAsync()).errors[0].message, /20260102/);
+    assert.deepEqual(await stream.toRowsAsync(), [{ at: new Date(20_260_100) }], format);
+  }
 });
 
 test('a broken frame is an error, and a new feed can follow it', async () => {

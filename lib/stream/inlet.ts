@@ -2,11 +2,12 @@
 
 import { misuse } from '../arguments.js';
 import { bytesOf } from '../contents.js';
+import { releaseWhenCollected } from '../engine.js';
 import { addon, encodeText, type Handle, nextTurn } from '../platform.js';
 import { discard } from '../split/pool.js';
 import { Outbox } from '../values/outbox.js';
 import type { Ledger } from './ledger.js';
-import { type Arrival, type Bytes, cut, type Decoded, step } from './protocol.js';
+import { type Arrival, type Bytes, cut, type Decoded, type Definition, type Problem, step } from './protocol.js';
 
 /** Pieces on their way, for each worker. */
 const DEPTH = 2;
@@ -18,12 +19,15 @@ const PIECE_SHARE = 1 / 32;
 const SMALL_BYTES = 16 << 10;
 
 export class Inlet {
+  /** The first bad header or frame. */
+  breakage: Problem | undefined;
   readonly #ledger: Ledger;
-  readonly #feed: Handle;
+  #feed: Handle | undefined;
   readonly #isText: boolean;
   readonly #pieceBytes: number;
   #gathered: Outbox | undefined;
   #gatheredBytes = 0;
+  #starts: number[] = [];
   /** Pieces that are not published yet. */
   #unfinished = 0;
   /** The first half of a surrogate pair that ended the last text. */
@@ -35,10 +39,14 @@ export class Inlet {
   #sent: Promise<void> = Promise.resolve();
   #admitted: Promise<unknown> = Promise.resolve();
 
-  constructor(ledger: Ledger, feed: Handle, isText: boolean) {
+  /** Its rows come after those that `earlier` has been given so far. */
+  constructor(ledger: Ledger, definition: Definition, earlier?: Inlet) {
     this.#ledger = ledger;
-    this.#feed = feed;
-    this.#isText = isText;
+    this.#isText = definition.format === 'csv' || definition.format === 'ndjson';
+    this.#enqueue(async () => {
+      await earlier?.flush();
+      this.#feed = releaseWhenCollected((await step(ledger.shards.pool.local, { openFeed: definition })).handle!);
+    });
     const share = Math.floor(ledger.shards.pool.memoryLimit * PIECE_SHARE);
     this.#pieceBytes = Math.min(Math.max(share, SMALL_BYTES), PIECE_BYTES);
   }
@@ -50,6 +58,7 @@ export class Inlet {
       for (let at = 0; at < bytes.length; at += size) this.#sendBytes(bytes.subarray(at, at + size), false);
     } else {
       const room = size - this.#gatheredBytes;
+      if (!this.#isText && this.#gatheredBytes > 0) this.#starts.push(this.#gatheredBytes);
       this.#gather(bytes.subarray(0, room));
       if (bytes.length > room) this.#gather(bytes.subarray(room));
     }
@@ -91,7 +100,7 @@ export class Inlet {
   abandon(): void {
     this.#sendGathered();
     this.#half = '';
-    this.#enqueue(async () => void (await step(this.#ledger.shards.pool.local, 'restart', { handle: this.#feed })));
+    this.#enqueue(async () => void (await step(this.#ledger.shards.pool.local, 'restart', { handle: this.#feed! })));
   }
 
   async flush(): Promise<void> {
@@ -102,7 +111,7 @@ export class Inlet {
   }
 
   dispose(): void {
-    addon().release(this.#feed.id);
+    if (this.#feed) addon().release(this.#feed.id);
     this.#gathered?.close();
   }
 
@@ -115,7 +124,7 @@ export class Inlet {
     if (!outbox) return;
     [this.#gathered, this.#gatheredBytes] = [undefined, 0];
     const { buffers, handle: staged } = outbox.contents;
-    this.#send({ buffers, staged }, length, false);
+    this.#send({ buffers, staged, starts: this.#starts.splice(0) }, length, false);
   }
 
   #sendBytes(bytes: Uint8Array, last: boolean): void {
@@ -152,9 +161,10 @@ export class Inlet {
   async #deliver(worker: number, bytes: Bytes, last: boolean): Promise<Omit<Arrival, 'bytes'>> {
     const { pool, id: stream } = this.#ledger.shards;
     const receiver = pool.isInProcess ? addon().processKey() : 0;
-    const cutting = cut(pool.local, this.#feed, bytes, last, receiver);
+    const cutting = cut(pool.local, this.#feed!, bytes, last, receiver);
     if (bytes.staged) addon().release(bytes.staged.id);
     const { parcel, fields, rejects } = await cutting;
+    this.breakage ??= rejects.problems.find(({ code }) => code !== 'BAD_LINE');
     try {
       const decoded = parcel && (await pool.call<Decoded>(worker, 'decode', { stream, parcel, fields }));
       return { rejects, decoded };

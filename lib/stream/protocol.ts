@@ -78,6 +78,8 @@ export type Address = { host: string; port: number } | { url: string };
 export interface Bytes {
   buffers?: Uint8Array[] | undefined;
   staged?: Handle | undefined;
+  /** Where the pushes of a binary format start, in a lone buffer. */
+  starts?: number[];
 }
 
 /** Unlike `Engine.run`, it never sends a request again, which would take a feed's bytes out of order. */
@@ -97,7 +99,7 @@ export async function cut(
   last: boolean,
   receiver: number,
 ): Promise<Piece> {
-  const { text, bytes } = await step(engine, { cut: { last, receiver } }, { handle: feed, ...input });
+  const { text, bytes } = await step(engine, { cut: { starts: input.starts, last, receiver } }, { handle: feed, ...input });
   const { token, fields, rejects } = JSON.parse(text!) as Piece & { token: string | null };
   const parcel = bytes ? { bytes: new Uint8Array(bytes) } : token === null ? undefined : { token: Number(token) };
   return { parcel, fields, rejects };

@@ -1,8 +1,6 @@
 import { misuse } from '../arguments.js';
 import type { Contents } from '../contents.js';
-import { releaseWhenCollected } from '../engine.js';
 import type { Expression } from '../expr.js';
-import { writableStream } from '../platform.js';
 import type { Pool } from '../split/pool.js';
 import { Shards } from '../split/shards.js';
 import type { SplitWorker } from '../split/spawn.js';
@@ -10,7 +8,7 @@ import { SplitTable } from '../split/table.js';
 import type { AsyncOptions, DType, Params, Row } from '../types.js';
 import type { QueryNode } from '../wire.js';
 import { addressOf, definitionOf } from './definition.js';
-import { Inlet } from './inlet.js';
+import { Intake } from './intake.js';
 import { Ledger } from './ledger.js';
 import { type Arrival, step } from './protocol.js';
 import { StreamWindow, type StreamWindowOptions } from './window.js';
@@ -65,9 +63,8 @@ export interface StreamStats {
  */
 interface Live {
   ledger: Ledger;
-  inlet: Inlet;
+  intake: Intake;
   timeColumn: string | undefined;
-  writable?: import('node:stream').Writable;
 }
 
 /** Pieces that a connection may have decoded and not yet published. */
@@ -91,11 +88,9 @@ export class StreamTable<R extends object = Row> extends SplitTable<R> {
     pool.check();
     await pool.ready;
     const shards = new Shards(pool, await step(pool.local, { template: definition }));
-    const feed = releaseWhenCollected((await step(pool.local, { openFeed: definition })).handle!);
     await pool.all('openStream', () => ({ stream: shards.id, definition }));
     const ledger = new Ledger(shards, keepRows, keepMs);
-    const inlet = new Inlet(ledger, feed, definition.format === 'csv' || definition.format === 'ndjson');
-    return new StreamTable({ ledger, inlet, timeColumn });
+    return new StreamTable({ ledger, intake: new Intake(ledger, definition), timeColumn });
   }
 
   /** @internal */
@@ -109,33 +104,13 @@ export class StreamTable<R extends object = Row> extends SplitTable<R> {
   }
 
   /** Adds text or bytes, cut anywhere. The promise waits while the workers are behind; keep the bytes until then. */
-  async push(chunk: Contents): Promise<void> {
-    this.shards.check();
-    await this.#live.inlet.push(chunk);
+  push(chunk: Contents): Promise<void> {
+    return this.#live.intake.push(chunk);
   }
 
-  /** A Node stream that pushes. Its end is that of a feed, and afterwards this gives a new stream for the next. */
+  /** A Node stream to write or pipe a feed into. Each pipeline gets a feed of its own, so several can run at once. */
   get writable(): import('node:stream').Writable {
-    const live = this.#live;
-    if (live.writable && !live.writable.destroyed) return live.writable;
-    let isEnded = false;
-    return (live.writable = writableStream({
-      decodeStrings: false,
-      write: (chunk: Contents, encoding, done) => {
-        const isPlain = typeof chunk !== 'string' || /^utf-?8$/i.test(encoding);
-        if (isPlain) this.push(chunk).then(() => done(), done);
-        else done(misuse('the encoding of text', 'utf8', encoding));
-      },
-      final: (done) => {
-        isEnded = true;
-        live.inlet.end();
-        this.flushAsync().then(() => done(), done);
-      },
-      destroy(error, done) {
-        if (!isEnded) live.inlet.abandon();
-        done(error);
-      },
-    }));
+    return this.#live.intake.writable;
   }
 
   /** Has a worker, given by its number or its handle, read a feed by itself. Failures show in `statsAsync()`. */
@@ -178,7 +153,7 @@ export class StreamTable<R extends object = Row> extends SplitTable<R> {
   /** Resolves once queries and windows see every whole record that has been pushed. */
   async flushAsync(): Promise<StreamStats> {
     this.shards.check();
-    await this.#live.inlet.flush();
+    await this.#live.intake.flush();
     return this.#live.ledger.stats;
   }
 
@@ -203,8 +178,8 @@ export class StreamTable<R extends object = Row> extends SplitTable<R> {
   /** Closes the connections, and frees the rows and the windows. A view owns none, so for it this does nothing. */
   override async dispose(): Promise<void> {
     if (this.node !== this.shards.node) return;
-    const { inlet, ledger } = this.#live;
-    inlet.dispose();
+    const { intake, ledger } = this.#live;
+    intake.dispose();
     await Promise.all([super.dispose(), ...Array.from(ledger.windows, (window) => window.dispose())]);
   }
 }

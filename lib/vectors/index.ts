@@ -81,7 +81,7 @@ export class VectorIndex {
       // Without rows, a column's type is unknown.
       const earlier = start > 0 ? this.#template! : fresh;
       if (start > 0 && fresh.length === 0) return;
-      const template = hold(await earlier.head(0).concat(fresh.head(0)).collect());
+      const template = hold(await this.#commonTypes(earlier, fresh));
       const isAlike = JSON.stringify(template.schema) === JSON.stringify(fresh.schema);
       const kept = this.#partsKept(fresh.length);
       const merged = this.#parts.slice(kept);
@@ -102,6 +102,17 @@ export class VectorIndex {
       this.#length += fresh.length;
     } finally {
       await Promise.all(Array.from(scratch, async (part) => await part.dispose()));
+    }
+  }
+
+  async #commonTypes(earlier: Table, fresh: Table): Promise<Table> {
+    try {
+      return await earlier.head(0).concat(fresh.head(0)).collect();
+    } catch (cause) {
+      if ((cause as PilasterError).code !== 'TYPE') throw cause;
+      const differing = earlier.columnNames.filter((name) => earlier.schema[name] !== fresh.schema[name]);
+      const types = differing.map((name) => `"${name}" is ${earlier.schema[name]}, not ${fresh.schema[name]}`);
+      throw new PilasterError('TYPE', `in this index, ${types.join(' and ')}; convert the new values`, { cause });
     }
   }
 

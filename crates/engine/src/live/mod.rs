@@ -55,6 +55,9 @@ pub(crate) enum Step {
     OpenStore(Definition),
     /// Gives the feed the request's buffers, and packs the piece that they complete for the receiver.
     Cut {
+        /// Where pushes start in the bytes.
+        #[serde(default)]
+        starts: Vec<usize>,
         last: bool,
         receiver: u64,
     },
@@ -106,9 +109,9 @@ pub(crate) async fn perform(
         (Step::OpenStore(definition), _) => {
             reply(Some(Resource::Store(Arc::new(Mutex::new(Store::new(definition)?)))), json!(null))
         }
-        (Step::Cut { last, receiver }, Some(Resource::Feed(feed))) => {
+        (Step::Cut { starts, last, receiver }, Some(Resource::Feed(feed))) => {
             let mut rejects = Rejects::default();
-            let piece = feed.lock().push(&buffers, last, &mut rejects)?;
+            let piece = feed.lock().push(&buffers, &starts, last, &mut rejects)?;
             let (table, fields) = as_table(piece)?;
             let packed = if table.is_empty() { Reply::default() } else { pack(run, table, receiver).await? };
             let text = json!({ "rejects": rejects, "fields": fields, "token": packed.text });

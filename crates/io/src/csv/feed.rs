@@ -12,7 +12,7 @@ use super::profile::{Kind, Lens, Reading};
 use super::quick;
 use super::record::{Dialect, Split, Unquoter, is_break, next_line};
 use super::rows::{Oddity, Rows};
-use crate::feed::{Fields, Rejects, instant};
+use crate::feed::{Fields, Rejects, instant, is_compact_date};
 use crate::{Input, literal};
 
 const DIALECT: Dialect = Dialect { delimiter: Some(b','), quote: Some(b'"'), comment: None, trim: true };
@@ -55,6 +55,9 @@ pub(crate) fn record_length(records: &[u8]) -> Option<usize> {
 /// The fields of the first record, and where it ends.
 pub(crate) fn header_names(records: &[u8]) -> Result<Option<(Vec<String>, usize)>> {
     let (start, mut fields) = (records.iter().take_while(|&&byte| is_break(byte)).count(), Vec::new());
+    if start == records.len() {
+        return Ok(None);
+    }
     let Split::Record(end) = DIALECT.split(records, true, start, &mut fields) else { return Ok(None) };
     let mut unquoter = Unquoter::new(&DIALECT);
     let names = fields.iter().map(|field| Ok(String::from_utf8_lossy(unquoter.value(records, field)?).trim().into()));
@@ -123,7 +126,10 @@ fn decode_column(rows: &Rows, column: usize, dtype: &DType, spelling: &Spelling)
         DType::String | DType::Binary => Kind::Text,
         DType::Timestamp(unit) => {
             return times(rows, column, dtype, spelling, |start, end| {
-                let whole_millis = || quick::integer(bytes, start, end).filter(|millis| millis.abs() < 1 << 52);
+                let whole_millis = || {
+                    quick::integer(bytes, start, end)
+                        .filter(|&millis| millis.abs() < 1 << 52 && !is_compact_date(millis))
+                };
                 quick::timestamp(bytes, start, end, unit, true)
                     .or_else(|| whole_millis()?.checked_mul(Some(unit.per_second() / 1000).filter(|&scale| scale > 0)?))
                     .or_else(|| instant(&bytes[start..end], unit))

@@ -2,7 +2,7 @@
 
 use pilaster_compute::simd::vectorized;
 use pilaster_compute::value::parse_f64;
-use pilaster_data::{Buf, Buffer, Column, DType, Error, Field, Heap, Native, Result, Scalar, Schema, TimeUnit, bail};
+use pilaster_data::{Buf, Buffer, Column, DType, Field, Heap, Native, Result, Scalar, Schema, TimeUnit, bail, error};
 
 use crate::arrow::export::{self, Target};
 use crate::literal;
@@ -15,16 +15,27 @@ pub(crate) fn places<'a>(
     names: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<Vec<usize>> {
     let place = |field: &Field| {
-        let unknown = || Error::unknown("column", &field.name, names.clone()).context(format_args!("in the {source}"));
-        names.clone().position(|name| name == &*field.name).ok_or_else(unknown)
+        let lacking = || {
+            let sent = names.clone().take(12).collect::<Vec<_>>().join(", ");
+            error!(BadInput, "the {source} lacks the column \"{}\"; it has: {sent}", field.name)
+        };
+        names.clone().position(|name| name == &*field.name).ok_or_else(lacking)
     };
     schema.iter().map(place).collect()
+}
+
+/// Whether the digits may be a year, month and day, as in 20260102, rather than a few hours in milliseconds.
+#[inline]
+pub(crate) fn is_compact_date(number: i64) -> bool {
+    (19_000_101..=21_001_231).contains(&number)
+        && (1..=12).contains(&(number / 100 % 100))
+        && (1..=31).contains(&(number % 100))
 }
 
 /// A timestamp from ISO text, or from a number of milliseconds since 1970.
 pub(crate) fn instant(text: &[u8], unit: TimeUnit) -> Option<i64> {
     if let Some(millis) = parse_f64(text) {
-        return from_millis(millis, unit);
+        return from_millis(millis, unit).filter(|_| text.len() != 8 || !is_compact_date(millis as i64));
     }
     match literal::parse(text, &DType::Timestamp(unit))? {
         Scalar::Int(value) => value.try_into().ok(),

@@ -5,6 +5,8 @@ use pilaster_data::{Batch, Buf, Buffer, Result, bail};
 use crate::Input;
 
 const MAX_FRAME_BYTES: usize = 256 << 20;
+/// Both formats start a frame with this much that says what follows.
+const PREFIX_BYTES: usize = 8;
 /// Waiting chunks are joined up to this size, so that a trickle does not make a long list.
 const SMALL_BYTES: usize = 32 << 10;
 
@@ -22,11 +24,13 @@ pub(super) struct Framer {
     waiting: Vec<Buffer>,
     /// How many more bytes it is known to need.
     missing: usize,
+    /// After an error, how many bytes followed those that showed it.
+    pub unread: usize,
 }
 
 impl Framer {
     pub fn new(format: impl Frames + 'static) -> Framer {
-        Framer { format: Box::new(format), waiting: Vec::new(), missing: 0 }
+        Framer { format: Box::new(format), waiting: Vec::new(), missing: 0, unread: 0 }
     }
 
     pub fn cut(&mut self, chunks: &[Buffer], last: bool, rows: &mut Vec<Batch>) -> Result<()> {
@@ -37,18 +41,21 @@ impl Framer {
         if self.missing == 0 {
             let mut bytes = Input::from_chunks("the feed", std::mem::take(&mut self.waiting));
             while self.missing == 0 {
+                self.unread = (bytes.len() as usize).saturating_sub(PREFIX_BYTES);
                 let len = self.format.length(&bytes)?;
                 if len > MAX_FRAME_BYTES {
                     bail!(Limit, "a frame claims {len} bytes, over the limit of 256 MiB");
                 }
                 self.missing = len.saturating_sub(bytes.len() as usize);
                 if self.missing == 0 {
+                    self.unread = bytes.len() as usize - len;
                     self.format.read(bytes.part(0..len as u64)?, rows)?;
                     bytes = bytes.skip(len as u64);
                 }
             }
             bytes.chunks().try_for_each(|chunk| self.hold(chunk))?;
         }
+        self.unread = 0;
         if last && !self.waiting.is_empty() {
             bail!(BadInput, "the bytes end in the middle of a frame");
         }

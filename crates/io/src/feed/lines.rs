@@ -1,5 +1,6 @@
 //! Cuts a feed of text at the ends of records, and decodes them.
 
+use pilaster_data::memory::check_cancelled;
 use pilaster_data::{Batch, Buf, Buffer, Result, Schema};
 
 use super::{FeedFormat, Fields, Piece, Rejects, places};
@@ -11,6 +12,7 @@ pub(super) struct Lines {
     schema: Schema,
     fields: Fields,
     awaits_header: bool,
+    has_refused_header: bool,
     is_at_start: bool,
     /// Whether the rest of an overlong line is still to come.
     is_skipping: bool,
@@ -19,7 +21,15 @@ pub(super) struct Lines {
 impl Lines {
     pub fn new(format: FeedFormat, schema: Schema, awaits_header: bool) -> Lines {
         let fields = Fields { width: schema.len(), places: (0..schema.len()).collect() };
-        Lines { format, schema, fields, awaits_header, is_at_start: true, is_skipping: false }
+        Lines {
+            format,
+            schema,
+            fields,
+            awaits_header,
+            has_refused_header: false,
+            is_at_start: true,
+            is_skipping: false,
+        }
     }
 
     /// Takes the whole records out of `pending`, whose first `known` bytes held none.
@@ -54,11 +64,16 @@ impl Lines {
             }
             _ => take_front(pending, end)?,
         };
-        if self.awaits_header
+        // After a header that will not do, lines are left out up to one that will.
+        while self.awaits_header
             && let Some((names, len)) = csv::header_names(&text)?
         {
-            let places = places(&self.schema, "header", names.iter().map(String::as_str))?;
-            (self.fields, self.awaits_header) = (Fields { width: names.len(), places }, false);
+            check_cancelled()?;
+            match places(&self.schema, "header", names.iter().map(String::as_str)) {
+                Ok(places) => (self.fields, self.awaits_header) = (Fields { width: names.len(), places }, false),
+                Err(_) if std::mem::replace(&mut self.has_refused_header, true) => rejects.bad_lines += 1,
+                Err(error) => rejects.add_break("BAD_HEADER", error.message()),
+            }
             text = text.slice(len..text.len());
         }
         Ok(if self.awaits_header { Piece::Rows(Vec::new()) } else { Piece::Text(text, self.fields.clone()) })

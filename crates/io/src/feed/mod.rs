@@ -11,7 +11,7 @@ mod vectro;
 use pilaster_data::{Batch, Buf, Buffer, Code, Result, Schema};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use declared::{as_declared, instant, places};
+pub(crate) use declared::{as_declared, instant, is_compact_date, places};
 use frames::Framer;
 pub(crate) use frames::Frames;
 use lines::Lines;
@@ -62,6 +62,13 @@ impl Rejects {
         }
     }
 
+    fn add_break(&mut self, code: &'static str, message: &str) {
+        self.is_broken = true;
+        if self.problems.len() < LISTED {
+            self.problems.push(Problem { code, message: message.into() });
+        }
+    }
+
     pub(crate) fn add_line(&mut self, line: &[u8], cause: impl FnOnce() -> String) {
         self.add(|| format!("{}, in the line {}", cause(), crate::csv::shown(line.trim_ascii_end())));
     }
@@ -96,30 +103,47 @@ impl Feed {
         Feed { format, schema, has_header, cutter }
     }
 
-    /// What these bytes complete. After the `last` of them, or once it is broken, the feed starts afresh.
-    pub fn push(&mut self, chunks: &[Buffer], last: bool, rejects: &mut Rejects) -> Result<Piece> {
-        let mut rows = Vec::new();
-        let outcome = match &mut self.cutter {
-            Cutter::Frames(framer) => framer.cut(chunks, last, &mut rows).map(|()| None),
+    /// What these bytes complete. After the `last` of them the feed starts afresh. So it does after a broken frame, at
+    /// the next of the `starts`, which are the places in a lone chunk where the sender began a write.
+    pub fn push(&mut self, chunks: &[Buffer], starts: &[usize], last: bool, rejects: &mut Rejects) -> Result<Piece> {
+        let piece = match &mut self.cutter {
+            Cutter::Frames(_) => Piece::Rows(self.cut_frames(chunks, starts, last, rejects)?),
             Cutter::Lines(lines, pending) => {
                 let known = pending.len();
                 pending.reserve(chunks.iter().map(|chunk| chunk.len()).sum())?;
                 chunks.iter().try_for_each(|chunk| pending.extend_from_slice(chunk))?;
-                lines.cut(pending, known, last, rejects).map(Some)
+                lines.cut(pending, known, last, rejects)?
             }
         };
-        if let Err(error) = &outcome {
-            if matches!(error.code(), Code::OutOfMemory | Code::Cancelled) {
-                return Err(error.clone());
-            }
-            let code = if let Cutter::Lines(..) = self.cutter { "BAD_HEADER" } else { "BAD_FRAME" };
-            rejects.problems.push(Problem { code, message: error.message().into() });
-            rejects.is_broken = true;
-        }
-        if last || rejects.is_broken {
+        if last {
             self.restart();
         }
-        Ok(outcome.ok().flatten().unwrap_or(Piece::Rows(rows)))
+        Ok(piece)
+    }
+
+    fn cut_frames(
+        &mut self,
+        chunks: &[Buffer],
+        starts: &[usize],
+        last: bool,
+        rejects: &mut Rejects,
+    ) -> Result<Vec<Batch>> {
+        let (mut rows, mut rest) = (Vec::new(), chunks.to_vec());
+        while let Cutter::Frames(framer) = &mut self.cutter
+            && let Err(error) = framer.cut(&rest, last, &mut rows)
+        {
+            if matches!(error.code(), Code::OutOfMemory | Code::Cancelled) {
+                return Err(error);
+            }
+            let unread = framer.unread;
+            rejects.add_break("BAD_FRAME", error.message());
+            self.restart();
+            let ([chunk], [tried]) = (chunks, &rest[..]) else { break };
+            let earliest = chunk.len() - unread.min(tried.len().saturating_sub(1));
+            let Some(&start) = starts.get(starts.partition_point(|&start| start < earliest)) else { break };
+            rest = vec![chunk.slice(start..chunk.len())];
+        }
+        Ok(rows)
     }
 
     pub fn restart(&mut self) {
