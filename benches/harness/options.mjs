@@ -6,7 +6,7 @@ import { parseArgs } from 'node:util';
 const USAGE = `npm run bench -- [FILTER...] [OPTION...]
 
 A filter is a suite (groupby, join, sales, tpch, files, boundary, breadthSmall, breadthLarge, streams, vectors,
-budgets, split, or huge, which runs only when named), or a suite with some of its queries: tpch/q1,q9.
+graphs, budgets, split, or huge, which runs only when named), or a suite with some of its queries: tpch/q1,q9.
 The start of a name stands for all that begin so: breadth/op.join
 
   --engines LIST     any of pilaster, duckdb, polars; fluent or sql for one of Pilaster's APIs.
