@@ -172,6 +172,8 @@ test('several tables, with keys of text and of two columns', () => {
       lives SOURCE KEY (who) REFERENCES person DESTINATION KEY (code, land) REFERENCES city (code, land))`);
   assert.deepEqual(matches(ctx, '(x)->(y) COLUMNS (x.name, y.*)'), ['ann bob 40', 'bob Lund null']);
   assert.deepEqual(matches(ctx, 'p = ANY SHORTEST (x:place)<-+(y) COLUMNS (y.name, path_length(p))'), ['ann 2', 'bob 1']);
+  const [{ route }] = ctx.sql('FROM GRAPH_TABLE (g MATCH p = (x)->(y:place) COLUMNS (vertices(p) AS route))').toRows();
+  assert.match(route.join(), /^bob,.*se/);
   // Both edges are row 1 of their tables.
   for (const pattern of ['TRAIL (x)-()-+(y:place)', 'ACYCLIC (x)-+()-(y:place)', '(x)(()->()-[:lives]->()){1,5}(y)'])
     assert.deepEqual(matches(ctx, `p = ${pattern} COLUMNS (x.name, y.name AS town, path_length(p))`), ['ann Lund 2']);
@@ -191,6 +193,19 @@ test('a filter or a join outside the pattern narrows where a search starts', () 
     assert.deepEqual(lines(ctx.sql(`${trails} ${rest}`).toRows()), ['v5000 v5001']);
 });
 
+test('a dense graph is counted and searched without listing its paths', () => {
+  const ctx = new Context();
+  // All edges have one KEY, and vertex 14 hangs on a single one.
+  ctx.executeSync(`CREATE TABLE v AS SELECT range AS id FROM range(15);
+    CREATE TABLE e AS SELECT 7 AS n, x.id AS a, y.id AS b FROM v x, v y WHERE a <> b AND a < 14 AND b < 14
+    UNION ALL SELECT 7, 14, 0; ${DEFINITION}`);
+  const count = (pattern) => ctx.sql(`FROM GRAPH_TABLE (g MATCH ${pattern} COLUMNS (1 AS one))`).sum('one');
+  assert.equal(count(`(x)${'->()'.repeat(12)}`), 14 * 13 ** 12 + 13 ** 11);
+  assert.equal(count('TRAIL (x)->()->(y)'), 14 * 13 ** 2 + 13);
+  assert.equal(count('ANY SHORTEST TRAIL (x)-+(y)'), 15 ** 2 - 1);
+  assert.equal(count('ALL SHORTEST ACYCLIC (x WHERE x.id = 0)->{3,}(y)'), 13 * 12 * 11);
+});
+
 test('mistakes are refused', () => {
   const { ctx } = randomGraph(1, 6, 11);
   assert.throws(() => matches(ctx, '(x)->*(y) COLUMNS (x.id)'), /unbounded/);
@@ -198,6 +213,7 @@ test('mistakes are refused', () => {
   assert.throws(() => matches(ctx, '(x)-[k]->()-[k]->{2}() COLUMNS (x.id)'), /declared twice/);
   assert.throws(() => matches(ctx, '(x)(()->+()){2} COLUMNS (x.id)'), /none with a quantifier/);
   assert.throws(() => matches(ctx, '(x)-[k WHERE k.w > x.id]->{2}() COLUMNS (x.id)'), /under a quantifier/);
+  assert.throws(() => matches(ctx, '(x)-[k]->{2}() COLUMNS (k.w)'), /cannot be read outside/);
   assert.throws(() => matches(ctx, '(x:w) COLUMNS (x.id)'), /unknown vertex label/);
   assert.throws(() => ctx.executeSync('FROM pagerank(g, v, e, dampin := 1)'), /did you mean "damping"/);
   assert.throws(() => ctx.executeSync('FROM shortest_distance(g, v, e, source := 1.4)'), /no vertex/);

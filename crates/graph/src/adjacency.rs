@@ -25,6 +25,8 @@ pub struct Adjacency {
     pub(crate) offsets: Buf<u32>,
     pub(crate) neighbours: Buf<u32>,
     pub(crate) edges: Buf<u32>,
+    /// Whether each edge is at both its ends.
+    pub(crate) is_symmetric: bool,
 }
 
 /// One piece of the edges, as `[vertex, neighbour, edge]` grouped by bucket.
@@ -105,7 +107,7 @@ impl Adjacency {
             Ok(())
         })
         .await?;
-        Ok(Adjacency { offsets, neighbours, edges })
+        Ok(Adjacency { offsets, neighbours, edges, is_symmetric: direction == Direction::Both })
     }
 
     pub fn vertices(&self) -> usize {

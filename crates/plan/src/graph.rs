@@ -61,6 +61,7 @@ pub struct PathSearch {
     pub min: usize,
     pub max: Option<usize>,
     pub paths: Paths,
+    pub mode: Mode,
     pub lists: Vec<Listed>,
 }
 
@@ -82,11 +83,12 @@ pub enum Direction {
     Any,
 }
 
+/// Which of the paths that keep to the mode are wanted between two vertices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Paths {
     AnyShortest,
     AllShortest,
-    Every(Mode),
+    Every,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -103,14 +105,14 @@ pub enum Mode {
 impl Task {
     pub fn describe(&self) -> String {
         match self {
-            Task::Paths(PathSearch { paths, min, max, .. }) => {
+            Task::Paths(PathSearch { paths, mode, min, max, .. }) => {
                 let paths = match paths {
-                    Paths::AnyShortest => "any shortest".to_owned(),
-                    Paths::AllShortest => "all shortest".to_owned(),
-                    Paths::Every(mode) => format!("{mode:?}").to_lowercase(),
+                    Paths::AnyShortest => "any shortest ",
+                    Paths::AllShortest => "all shortest ",
+                    Paths::Every => "",
                 };
                 let max = max.map(|max| max.to_string()).unwrap_or_default();
-                format!("Paths ({paths}) {{{min},{max}}}")
+                format!("Paths ({paths}{}) {{{min},{max}}}", format!("{mode:?}").to_lowercase())
             }
             Task::CheckKeys => "Check that vertex keys are unique".to_owned(),
             algorithm => format!("{algorithm:?}"),

@@ -104,7 +104,7 @@ impl<'q> Planner<'q> {
         }
         let Some((_, format)) = READERS.into_iter().find(|(reader, _)| *reader == name) else {
             let known = READERS.into_iter().map(|(reader, _)| reader).chain(["range", "generate_series"]);
-            return Err(Error::unknown("table function", &name, known));
+            return Err(Error::unknown("table function", &name, known.chain(super::pgq::ALGORITHMS)));
         };
         let paths = match positional[..] {
             [paths] => match self.option(paths)? {

@@ -26,6 +26,24 @@ struct Frame {
     end: usize,
 }
 
+/// Narrows the goal to paths of one length, to some of its ends.
+pub(super) struct Round {
+    pub length: usize,
+    /// Whether each end gets all its paths, or one.
+    pub all: bool,
+    pub ends: Bits,
+    pub reached: Bits,
+    /// Whether any path is that long, wherever it ends.
+    pub has_paths: bool,
+}
+
+impl Round {
+    fn accepts(&mut self, end: u32, length: usize) -> bool {
+        self.has_paths |= length == self.length;
+        length == self.length && self.ends.has(end) && (self.reached.insert(end) || self.all)
+    }
+}
+
 pub struct EveryPath<'s> {
     adjacency: &'s Adjacency,
     goal: &'s Goal,
@@ -34,19 +52,22 @@ pub struct EveryPath<'s> {
     used: Bits,
     stack: Buf<Frame>,
     start: Option<u32>,
+    pub(super) round: Option<Round>,
 }
 
 impl<'s> EveryPath<'s> {
     pub fn new(adjacency: &'s Adjacency, edges: usize, goal: &'s Goal, repeats: Repeats) -> Result<EveryPath<'s>> {
         let used = Bits::new(if repeats == Repeats::Vertices { edges + 1 } else { adjacency.vertices() })?;
-        Ok(EveryPath { adjacency, goal, repeats, used, stack: Buf::default(), start: None })
+        Ok(EveryPath { adjacency, goal, repeats, used, stack: Buf::default(), start: None, round: None })
     }
 
     fn enter(&mut self, vertex: u32, edge: u32, goes_on: bool, found: &mut Found) -> Result<()> {
         let length = self.stack.len();
-        let slots = if goes_on && length < self.goal.max { self.adjacency.slots(vertex as usize) } else { 0..0 };
+        let max = self.round.as_ref().map_or(self.goal.max, |round| round.length);
+        let slots = if goes_on && length < max { self.adjacency.slots(vertex as usize) } else { 0..0 };
         self.stack.push(Frame { vertex, edge, next: slots.start, end: slots.end })?;
-        if !self.goal.accepts(vertex, length) {
+        if !self.round.as_mut().map_or_else(|| self.goal.accepts(vertex, length), |round| round.accepts(vertex, length))
+        {
             return Ok(());
         }
         let hops = self.stack.windows(2).map(|pair| [pair[0].vertex, pair[1].edge, pair[1].vertex]);

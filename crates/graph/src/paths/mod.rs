@@ -1,6 +1,7 @@
 //! Searches from one vertex, which yield their paths a few at a time.
 
 mod every;
+mod restricted;
 mod shortest;
 
 use std::ops::Range;
@@ -9,6 +10,7 @@ use pilaster_data::{Buf, Result, Span};
 
 use crate::bits::Bits;
 pub use every::{EveryPath, Repeats};
+pub use restricted::ShortestRestricted;
 pub use shortest::ShortestPaths;
 
 /// Edges that a search follows before it returns.

@@ -37,6 +37,8 @@ pub struct ShortestPaths<'s> {
     latest: Buf<u32>,
     /// The links of the path just given, from its end back.
     route: Buf<Link>,
+    /// If it is there, no vertex is visited twice, and it takes the ends that are nearer than the least length.
+    pub(super) too_near: Option<Buf<u32>>,
 }
 
 impl<'s> ShortestPaths<'s> {
@@ -55,6 +57,7 @@ impl<'s> ShortestPaths<'s> {
             first_links: Buf::default(),
             latest: Buf::for_overwrite(if all { adjacency.vertices() } else { 0 })?,
             route: Buf::default(),
+            too_near: None,
         })
     }
 
@@ -99,7 +102,7 @@ impl Search for ShortestPaths<'_> {
         self.links.clear();
         self.first_links.clear();
         (self.head, self.depth, self.level_end, self.unfound) = (0, 0, 1, self.goal.end_count);
-        if self.goal.min == 0 {
+        if self.goal.min == 0 || self.too_near.is_some() {
             self.seen.insert(start);
         }
         if self.all {
@@ -124,7 +127,7 @@ impl Search for ShortestPaths<'_> {
             }
             if self.head == self.level_end {
                 (self.depth, self.level_end) = (self.depth + 1, self.visits.len());
-                if self.depth < goal.min {
+                if self.depth < goal.min && self.too_near.is_none() {
                     self.visits[self.head..].iter().for_each(|&vertex| self.seen.remove(vertex));
                 }
             }
@@ -134,6 +137,9 @@ impl Search for ShortestPaths<'_> {
             if goal.accepts(vertex, self.depth) {
                 self.unfound -= 1;
                 self.follow(if has_links { self.first_links[visit] } else { NO_ROW }, vertex, found)?;
+            } else if let Some(too_near) = self.too_near.as_mut().filter(|_| goal.ends.has(vertex)) {
+                self.unfound -= 1;
+                too_near.push(vertex)?;
             }
             if self.depth < goal.max {
                 adjacency.fetch_ahead(&self.visits[self.head..]);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pilaster_compute::select::take;
 use pilaster_data::{Batch, Buf, Column, DType, Heap, Result, Span};
-use pilaster_graph::paths::{EveryPath, Found, Goal, Record, Repeats, Search, ShortestPaths};
+use pilaster_graph::paths::{EveryPath, Found, Goal, Record, Repeats, Search, ShortestPaths, ShortestRestricted};
 use pilaster_graph::{Adjacency, Direction, Topology};
 use pilaster_plan::graph::{self, Listed, Mode, PathSearch, Paths};
 use pilaster_plan::{Plan, Var};
@@ -89,16 +89,19 @@ struct Searching<'a> {
 
 impl Searching<'_> {
     fn searcher(&self) -> Result<Box<dyn Search + '_>> {
-        let repeats = match self.search.paths {
-            Paths::Every(Mode::Walk) => Repeats::Anything,
-            Paths::Every(Mode::Trail) => Repeats::Vertices,
-            Paths::Every(Mode::Simple) => Repeats::Start,
-            Paths::Every(Mode::Acyclic) => Repeats::Nothing,
-            paths => {
-                return Ok(Box::new(ShortestPaths::new(&self.adjacency, &self.goal, paths == Paths::AllShortest)?));
-            }
+        let repeats = match self.search.mode {
+            Mode::Walk => Repeats::Anything,
+            Mode::Trail => Repeats::Vertices,
+            Mode::Simple => Repeats::Start,
+            Mode::Acyclic => Repeats::Nothing,
         };
-        Ok(Box::new(EveryPath::new(&self.adjacency, self.graph.edges(), &self.goal, repeats)?))
+        let (adjacency, edges, goal) = (&*self.adjacency, self.graph.edges(), &self.goal);
+        let all = self.search.paths == Paths::AllShortest;
+        Ok(match (self.search.paths, repeats) {
+            (Paths::Every, _) => Box::new(EveryPath::new(adjacency, edges, goal, repeats)?),
+            (_, Repeats::Anything) => Box::new(ShortestPaths::new(adjacency, goal, all)?),
+            _ => Box::new(ShortestRestricted::new(adjacency, edges, goal, repeats, all)?),
+        })
     }
 
     fn record(&self) -> Record {

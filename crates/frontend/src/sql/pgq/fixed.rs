@@ -1,7 +1,6 @@
 //! The rows of one vertex, or of one edge without a quantifier.
 
-use pilaster_data::{DType, Result, Scalar};
-use pilaster_plan::Expr;
+use pilaster_data::Result;
 use pilaster_plan::builder::Relation;
 use pilaster_plan::graph::{Direction, Mode};
 
@@ -40,8 +39,9 @@ impl<'m> Matcher<'m, '_> {
         let (link, builder) = (&self.links[position], self.planner.builder(None));
         let (variable, tables) = (link.edge.filler.variable.as_deref(), link.ends.map(|end| self.tables[end]));
         let lists = &self.routes[link.route].lists;
-        let has_identity = lists.contains(&List::Edges) || (link.path.mode == Mode::Trail && !link.path.needs_marks());
+        let has_identity = lists.contains(&List::Edges);
         let is_marked = lists.contains(&List::EdgeMarks)
+            || (link.path.mode == Mode::Trail && link.path.edges.len() > 1)
             || self.links.iter().filter(|other| other.first_use == link.first_use).count() > 1;
         let (mut parts, mut named) = (Vec::new(), 0);
         for (table, reversed, _) in self.readings(link).into_iter().filter(|(_, _, ends)| *ends == tables) {
@@ -54,8 +54,7 @@ impl<'m> Matcher<'m, '_> {
             let width = further.len();
             further.extend(rows.columns(&element.references[usize::from(!reversed)].columns)?);
             if has_identity {
-                further
-                    .extend([Expr::literal(DType::I64, Scalar::Int(table as i128)), rows.identity(builder, element)?]);
+                further.push(rows.identity(builder, element)?);
             }
             if is_marked {
                 further.push(rows.mark(builder, table)?);
@@ -72,9 +71,9 @@ impl<'m> Matcher<'m, '_> {
         }
         let plan = if parts.len() == 1 { parts.remove(0).plan } else { Relation::union(builder, parts)?.plan };
         let mut properties = plan.output();
-        let [left, right] = tables.map(|table| self.elements.graph.vertices[table].key.len());
+        let left = self.elements.graph.vertices[tables[0]].key.len();
         let mark = properties.pop_if(|_| is_marked);
-        let identity = properties.split_off(named + left + right);
+        let identity = properties.pop_if(|_| has_identity);
         let (last, first) = (properties.split_off(named + left), properties.split_off(named));
         let relation = Relation { plan, scope: properties.iter().map(|var| qualified(variable, var)).collect() };
         let hop = Hop { link: position, identity, ..Hop::default() };

@@ -68,6 +68,17 @@ impl Matcher<'_, '_> {
         }
     }
 
+    /// Gives keys, or lists of them, one type: text, if they have no other in common.
+    pub fn unify_listed(&self, values: &mut [&mut Expr], are_lists: bool) -> Result<()> {
+        if self.elements.unify(values.iter_mut().map(|value| &mut **value).collect()).is_err() {
+            let text = if are_lists { DType::List(Arc::new(DType::String)) } else { DType::String };
+            for value in values {
+                **value = self.planner.builder(None).cast((**value).clone(), &text)?;
+            }
+        }
+        Ok(())
+    }
+
     /// One of a route's lists. Unless `is_whole`, it leaves out the first vertex.
     pub fn list(&self, piece: &Piece, route: &Route, list: List, is_whole: bool) -> Result<Expr> {
         let builder = self.planner.builder(None);
@@ -82,11 +93,14 @@ impl Matcher<'_, '_> {
                 continue;
             }
             let item = match list {
-                List::Edges => (&hop.identity[1]).into(),
+                List::Edges => hop.identity.as_ref().expect("it is listed").into(),
                 List::EdgeMarks => (&piece.shared(Shared::EdgeMark(link.first_use)).expect("it is marked")[0]).into(),
                 _ => self.vertex_item(piece, link.ends[1], list)?,
             };
             parts.push(builder.call("makeList", vec![item])?);
+        }
+        if parts.len() > 1 {
+            self.unify_listed(&mut parts.iter_mut().collect::<Vec<_>>(), true)?;
         }
         match parts.len() {
             0 => builder.call("makeList", Vec::new()),

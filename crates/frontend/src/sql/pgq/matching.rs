@@ -302,6 +302,20 @@ impl<'m, 'q> Matcher<'m, 'q> {
         Ok(partial)
     }
 
+    /// Says why a name is unknown, if it is that of a repeated element.
+    fn explained(&self, error: Error) -> Error {
+        let repeated = self.links.iter().filter(|link| link.lengths.is_some()).flat_map(|link| {
+            let inner = self.inner(link).ok().flatten().map(|inner| inner.variables());
+            inner.into_iter().flatten().chain(link.edge.filler.variable.as_deref())
+        });
+        match { repeated }.any(|variable| error.to_string().starts_with(&format!("unknown table \"{variable}\""))) {
+            true => {
+                error.context("a variable under a quantifier cannot be read outside it; use edges(p) or vertices(p)")
+            }
+            false => error,
+        }
+    }
+
     fn outputs(
         &self,
         Relation { plan, scope }: Relation,
@@ -314,7 +328,8 @@ impl<'m, 'q> Matcher<'m, 'q> {
         for column in columns {
             match column {
                 Output::Value(name, at) => {
-                    values.push((name.as_str().into(), binder.value(&self.planner.term(self.expressions[*at])?)?));
+                    let value = binder.value(&self.planner.term(self.expressions[*at])?);
+                    values.push((name.as_str().into(), value.map_err(|error| self.explained(error))?));
                 }
                 Output::Properties(variable) if scope.of_table(variable).next().is_none() => {
                     let mut known: Vec<&str> =

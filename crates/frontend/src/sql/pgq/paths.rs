@@ -8,7 +8,7 @@ use pilaster_plan::{Expr, Var};
 use super::lists::{List, has_no_repeats};
 use super::matching::{Link, Matcher, Route};
 use super::pattern::{PATH_FUNCTIONS, Selector};
-use super::piece::Piece;
+use super::piece::{Piece, Shared};
 use super::search::Surroundings;
 
 fn differ(builder: Builder, a: &[Var], b: &[Var]) -> Result<Expr> {
@@ -21,21 +21,17 @@ fn differ(builder: Builder, a: &[Var], b: &[Var]) -> Result<Expr> {
 }
 
 impl Link<'_> {
-    /// Which paths the search along a quantified edge yields.
-    pub fn paths(&self) -> Paths {
-        let min = self.lengths.map_or(1, |(min, _)| min);
-        // The shortest walks of at least one edge repeat nothing, unless they return to their start.
-        let shortest_walks_suffice = match self.path.mode {
-            Mode::Walk => true,
-            _ if self.path.needs_marks() => false,
-            Mode::Trail => min == 0 || (min == 1 && self.edge.direction != Direction::Any),
-            Mode::Simple | Mode::Acyclic => min <= 1,
-        };
-        match self.path.selector.filter(|_| shortest_walks_suffice) {
+    /// Which paths the search along a quantified edge yields, and the mode that it must keep to.
+    pub fn paths(&self) -> (Paths, Mode) {
+        let (min, mode) = (self.lengths.map_or(1, |(min, _)| min), self.path.mode);
+        let paths = match self.path.selector.filter(|_| !self.path.needs_marks()) {
             Some(Selector::AnyShortest) => Paths::AnyShortest,
             Some(Selector::AllShortest) => Paths::AllShortest,
-            None => Paths::Every(self.path.mode),
-        }
+            None => return (Paths::Every, mode),
+        };
+        // The shortest walks of at least one edge repeat nothing, unless they return to their start.
+        let may_return = mode != Mode::Trail || self.edge.direction != Direction::Any;
+        (paths, if min == 0 || (min == 1 && may_return) { Mode::Walk } else { mode })
     }
 }
 
@@ -45,7 +41,7 @@ impl Matcher<'_, '_> {
         route.path.selector.is_some()
             && match &self.links[route.links.clone()] {
                 [] => false,
-                [link] => link.lengths.is_none() || matches!(link.paths(), Paths::Every(_)),
+                [link] => link.lengths.is_none() || route.path.needs_marks(),
                 _ => true,
             }
     }
@@ -116,8 +112,8 @@ impl Matcher<'_, '_> {
             }
             [link] if link.lengths.is_some() => Ok(Vec::new()),
             _ if mode == Mode::Trail => {
-                let identity = |at: usize| piece.hop(route.links.start + at).map_or(&[][..], |hop| &hop.identity);
-                pairs(links.len()).map(|(a, b)| differ(builder, identity(a), identity(b))).collect()
+                let mark = |at: usize| piece.shared(Shared::EdgeMark(links[at].first_use)).unwrap_or_default();
+                pairs(links.len()).map(|(a, b)| differ(builder, mark(a), mark(b))).collect()
             }
             _ => pairs(links.len() + 1)
                 .filter(|&(a, b)| table(a) == table(b) && !(mode == Mode::Simple && (a, b) == (0, links.len())))

@@ -22,8 +22,8 @@ pub struct Hop {
     /// For a quantified edge: how often it repeats, and its lists, which leave out its first vertex.
     pub length: Option<Var>,
     pub lists: Vec<(List, Var)>,
-    /// For a single edge: the position of its table, and what stands for its row.
-    pub identity: Vec<Var>,
+    /// For a single edge: what stands for it in a list.
+    pub identity: Option<Var>,
 }
 
 #[derive(Clone)]

@@ -162,8 +162,7 @@ impl Matcher<'_, '_> {
                 edges.map(|(input, ends)| &mut input.columns[width(ends[0]) + width(ends[1]) + value]).collect()
             }
         };
-        let unifying = self.elements.unify(values.iter_mut().map(|value| &mut **value).collect());
-        unifying.map_err(|error| error.context("the keys that a path lists"))?;
+        self.unify_listed(&mut values, matches!(listed, Listed::Items(..)))?;
         let dtype = values[0].dtype().clone();
         Ok(Var::new("list", if matches!(listed, Listed::Items(..)) { dtype } else { DType::List(Arc::new(dtype)) }))
     }
@@ -191,16 +190,18 @@ impl Matcher<'_, '_> {
             lists: listing
                 .map(|(&list, &listed)| Ok((list, self.list_of(&mut inputs, listed)?)))
                 .collect::<Result<_>>()?,
-            identity: Vec::new(),
+            identity: None,
         };
         let ends = self.narrowed_ends(position, surroundings)?;
+        let (paths, mode) = link.paths();
         let search = PathSearch {
             tables: tables.map(|table| inputs.position(table)),
             limited: ends.each_ref().map(Option::is_some),
             direction: link.edge.direction,
             min,
             max,
-            paths: link.paths(),
+            paths,
+            mode,
             lists,
         };
         let mut limits = Vec::new();

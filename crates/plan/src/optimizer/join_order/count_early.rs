@@ -17,8 +17,8 @@ use crate::optimizer::estimate::Estimator;
 use crate::optimizer::facts::has_twins;
 use crate::{AggregateCall, Expr, Plan, Var};
 
-/// Below this, the extra aggregate costs more to set up than it saves.
-const FEWEST_ROWS: f64 = 10_000.0;
+/// If the joins yield fewer, an extra aggregate costs more to set up than it saves.
+const FEWEST_ROWS: f64 = 20_000.0;
 /// A part must have this many rows for each group, and the whole this many for each of the part's.
 const LEAST_GAIN: f64 = 2.0;
 
@@ -27,7 +27,7 @@ pub(in crate::optimizer) fn apply(plan: &mut Plan, library: &dyn Library) -> Res
         let Plan::Aggregate { input, aggregates, .. } = node else { return Ok(()) };
         if !matches!(&**input, Plan::Join(join) if can_dissolve(join))
             || !aggregates.iter().all(|(_, call)| can_weigh(call))
-            || estimator.plan(input).rows < FEWEST_ROWS * LEAST_GAIN
+            || estimator.plan(input).rows < FEWEST_ROWS
         {
             return Ok(());
         }
@@ -106,7 +106,7 @@ impl Folding<'_> {
     fn next_part(&self, graph: &Graph, estimator: &mut Estimator) -> Option<(Set, Vec<Expr>)> {
         let whole = graph.rows(graph.all());
         let mut parts: Vec<(f64, Set)> = graph.neighbourhoods().map(|set| (graph.rows(set), set)).collect();
-        parts.retain(|&(rows, _)| rows >= FEWEST_ROWS && rows * LEAST_GAIN <= whole);
+        parts.retain(|&(rows, _)| whole >= FEWEST_ROWS && rows * LEAST_GAIN <= whole);
         parts.sort_by(|a, b| a.0.total_cmp(&b.0));
         parts.into_iter().find_map(|(rows, set)| {
             let keys = graph.boundary(set, self.read.iter().map(|(_, var)| var));
