@@ -38,6 +38,10 @@ const CALLS = [
   ...each('DECIMAL(18,2) DECIMAL(38,2)', 'TRY_CAST(big AS @)'),
   ...each('price ts a>0 ints::DOUBLE[] plain::BLOB', '(@)'),
   'x::INTEGER',
+  ...each('TINYINT SMALLINT', 'b::INTEGER::@::INTEGER'),
+  ...each('TINYINT USMALLINT', 'TRY_CAST(a::INTEGER AS @)'),
+  'decode(encode(mixed))',
+  "struct_extract({'a': a, 'b': b}, 'b')",
   'x::FLOAT::DOUBLE',
   "printf('%.2f %8.0f %06d %,d', x, x, a, big)",
   ...['recent', 'ts'].flatMap((column) => [
@@ -45,7 +49,7 @@ const CALLS = [
     ...each('quarter week day minute', `date_diff('@', ${column}, recent + INTERVAL 40 DAY)`),
     `${column} - INTERVAL '13 months 2 hours'`,
     `timezone('America/Sao_Paulo', ${column})::TIMESTAMP`,
-    `strftime(${column}, '%j %-d %y %g %f')`,
+    `strftime(${column}, '%j %-d %y %g %f %c')`,
   ]),
   'to_timestamp(x)::TIMESTAMP',
   ...['plain', 'mixed'].flatMap((column) => [
@@ -62,7 +66,7 @@ const CALLS = [
   "printf('%.0d %.12d %.25d', a + 1, a, big)",
   ...each('%Z% %b/%a% ab% %AZab %abAZabAZ', "other LIKE '@'"),
   "starts_with(left(plain, 1) || 'abcdefghi', 'aabcdefg')",
-  'length(repeat(plain, 400))',
+  'right(repeat(plain, 400), 20)',
   ...each('list_contains list_position', '@(ints, 7)'),
   'list_position(ints[2:], 7)',
   "list_position(string_split(plain, '/'), 'a')",
@@ -169,4 +173,10 @@ test('the extremes of text are found past a long shared start', () => {
     const sorted = rows.filter((row) => row.key === key).map((row) => row.text).sort();
     assert.deepEqual(actual, { least: sorted[0], most: sorted.at(-1) });
   }
+});
+
+test('a date beyond the range of timestamps is not cast once a filter has dropped it', () => {
+  const table = ctx.table({ day: { dtype: 'date', data: Int32Array.of(1, 2, 3, 2e9) } });
+  const query = table.filter("day < date('2100-01-01') && cast(day, 'timestamp') > cast('1970-01-02 12:00', 'timestamp')");
+  assert.equal(query.toRows().length, 2);
 });

@@ -17,6 +17,7 @@ const COLUMNS = {
   x: ['DOUBLE', 'measure(i, 6) - 40'],
   y: ['DOUBLE', 'measure(i, 7) + 1.5', 'full'],
   unit: ['DOUBLE', 'measure(i, 8) / 51 - 0.97'],
+  ratio: ['DOUBLE', 'below(i, 35, 9) / below(i, 63, 9)', 'full'],
   price: ['DECIMAL(12,2)', 'below(i, 9, 10000000) / 100'],
   rate: ['DECIMAL(4,2)', '(1 + below(i, 10, 99)) / 100', 'full'],
   flag: ['BOOLEAN', 'below(i, 11, 2) = 0'],
@@ -41,7 +42,7 @@ export const OPERAND_TYPES = Object.entries(COLUMNS).map(([name, [type]]) => `${
 
 export function operandsSql(rows) {
   const columns = Object.entries(COLUMNS).map(([name, [type, value, full]], index) => {
-    const kept = full ? 'true' : `below(i, ${36 + index}, 10) > 0`;
+    const kept = full ? 'true' : `below(i, ${36 + (index % 27)}, 10) > 0`;
     return `CASE WHEN ${kept} THEN (${value})::${type} END AS ${name}`;
   });
   return `SELECT ${columns} FROM (SELECT range AS i, ${rows} AS rows FROM range(${rows}))`;

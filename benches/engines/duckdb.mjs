@@ -100,6 +100,10 @@ export async function open(options) {
     };
     const table = (connection) => storing(connection, () => run(connection, `CREATE TABLE result AS ${sql}`));
     const result = (connection) => ({ run: () => run(connection, sql), free: (rows) => rows.closeSync() });
+    if (query.oneRow) {
+      const answer = async (rows) => ({ rows: (await rows.getRowsJS()).map((row) => row.map(plainValue)) });
+      return { result: { ...result(plain), answer } };
+    }
     const withEnums = hasRepetitiveText(query) ? { 'enum, table': table(coded), 'enum, result': result(coded) } : {};
     return { table: table(plain), result: result(plain), ...withEnums };
   }

@@ -48,7 +48,7 @@ const CALLS = {
     repetitive: "tag IN ('cart-1', 'news-7', 'help-19')",
     unique: "code IN ('FF00FF00FF', 'ABCDEF1234', '1234567890')",
   },
-  isMissing: ['is_missing(x)', 'x IS NULL OR isnan(x)'],
+  isMissing: ['is_missing(x * ratio)', 'x * ratio IS NULL OR isnan(x * ratio)'],
   cast: {
     intToFloat: 'a::DOUBLE',
     floatToInt: 'x::INTEGER',
@@ -111,6 +111,8 @@ const CALLS = {
   abs: { ints: 'abs(a)', floats: 'abs(x)' },
   ...each('sqrt log2 acosh', (name) => `${name}(y)`),
   ...each('asin acos atanh sinh cosh tanh exp', (name) => `${name}(unit)`),
+  ...each('isNaN isFinite', (name) => `${name.toLowerCase()}(ratio)`),
+  isInfinite: 'isinf(ratio)',
   log: 'ln(y)',
   log10: 'log10(y)',
   pi: 'pi() * x',

@@ -34,7 +34,8 @@ export function functionRows({ n }) {
   const ctx = new Context({ threads: 1 });
   ctx.executeSync(`CREATE TABLE operands (${OPERAND_TYPES})`);
   const records = JSON.parse(addon.functions()).filter(({ group }) => group !== 'Windows');
-  const data = { tables: ['operands'], inputs: { 'operands.parquet': [operandsSql(n), 'FORMAT parquet'] } };
+  const inputs = { 'operands.parquet': [operandsSql(n), 'FORMAT parquet'] };
+  const data = { tables: ['operands'], inputs, oneRow: true };
   return records.flatMap((record) =>
     callsOf(record).flatMap(({ name, ours, theirs }) => {
       const dtype = ctx.sql(`SELECT ${ours} AS v FROM operands`).schema.v;

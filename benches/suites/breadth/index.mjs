@@ -6,6 +6,7 @@
 // It can also have:
 //
 //   inOrder    the result's rows have one right order; a number says that only so many leading columns do
+//   oneRow     the result is one row, so that DuckDB gains nothing by storing it in a table
 //   columns    the columns of `t` that its `forms` read, so that a short run need not load the others
 //   inputs     files for DuckDB to write once beforehand, as { file: [select, options of COPY] }
 

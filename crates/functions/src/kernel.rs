@@ -7,7 +7,7 @@ use pilaster_compute::select::broadcast;
 use pilaster_compute::simd::{prefetch, vectorized};
 use pilaster_data::function::Arguments;
 use pilaster_data::memory::check_cancelled;
-use pilaster_data::{Buf, Buffer, Column, DType, Heap, Result, Text, TextBuilder, TextHeap, View, bail};
+use pilaster_data::{Buf, Buffer, Column, DType, Heap, Result, Text, View};
 
 /// One vectorised pass over every slot, those under nulls too, which also folds a state such as an overflow flag.
 #[inline(always)]
@@ -259,87 +259,6 @@ pub fn slice_text(call: &Arguments, mut part: impl FnMut(usize, &[u8]) -> Result
         Ok(sub_view(text.views[row & mask], bytes, part(row, bytes)?))
     })?;
     Ok(Column::with_heap(source.dtype().clone(), views, Heap::clone(source.heap())))
-}
-
-/// Text that `write` appends, for each live row, to the buffer in which it then stays.
-#[inline(always)]
-pub fn build_text(call: &Arguments, mut write: impl FnMut(usize, &mut Buf<u8>) -> Result<()>) -> Result<Column> {
-    let mut heap = GrowingHeap::default();
-    let views = live_rows(call, View::default(), |row| {
-        let start = heap.open.len();
-        write(row, &mut heap.open)?;
-        let view = View::new(&heap.open[start..], heap.closed.len() as u32, start as u32);
-        if heap.open.len() >= heap.next_review {
-            heap.review(start, row + 1, call.len)?;
-        } else {
-            heap.open.truncate(start + if view.is_inline() { 0 } else { view.len() });
-        }
-        Ok(view)
-    })?;
-    heap.close();
-    let heap = TextHeap { buffers: heap.closed, transient: false };
-    Ok(Column::with_heap(DType::String, views, Heap::Text(heap.into())))
-}
-
-struct GrowingHeap {
-    closed: Vec<Buffer>,
-    open: Buf<u8>,
-    /// The length of `open` at which to look after its size, and for cancellation.
-    next_review: usize,
-}
-
-impl Default for GrowingHeap {
-    fn default() -> Self {
-        GrowingHeap { closed: Vec::new(), open: Buf::default(), next_review: 2048 }
-    }
-}
-
-impl GrowingHeap {
-    const FULL_BYTES: usize = 8 << 20;
-
-    /// The last value begins at `start`, and `done` of `rows` are written.
-    #[cold]
-    fn review(&mut self, start: usize, done: usize, rows: usize) -> Result<()> {
-        check_cancelled()?;
-        let len = self.open.len();
-        if len - start > TextBuilder::MAX_VALUE_BYTES {
-            bail!(Limit, "a text value of {} bytes is over the limit of 2 GiB", len - start);
-        } else if len >= Self::FULL_BYTES {
-            self.close();
-        } else if self.open.capacity() < len * rows / done {
-            self.open.reserve((len * rows / done * 9 / 8).min(Self::FULL_BYTES).saturating_sub(len))?;
-        }
-        self.next_review = self.open.len() + (64 << 10);
-        Ok(())
-    }
-
-    fn close(&mut self) {
-        if !self.open.is_empty() {
-            self.open.trim();
-            self.closed.push(std::mem::take(&mut self.open).into());
-        }
-    }
-}
-
-/// As `extend_from_slice`, with two overlapping moves in place of a call for a short piece.
-#[inline(always)]
-pub fn append(out: &mut Buf<u8>, piece: &[u8]) -> Result<()> {
-    fn ends<const N: usize>(target: &mut [u8], piece: &[u8]) {
-        let last = piece.len() - N;
-        target[..N].copy_from_slice(&piece[..N]);
-        target[last..][..N].copy_from_slice(&piece[last..][..N]);
-    }
-    let start = out.len();
-    out.resize_for_overwrite(start + piece.len())?;
-    let target = &mut out[start..];
-    match piece.len() {
-        0 => {}
-        len @ 1..4 => [0, len / 2, len - 1].into_iter().for_each(|at| target[at] = piece[at]),
-        4..8 => ends::<4>(target, piece),
-        8..=16 => ends::<8>(target, piece),
-        _ => target.copy_from_slice(piece),
-    }
-    Ok(())
 }
 
 /// A block of long values takes long enough to be worth cancelling.

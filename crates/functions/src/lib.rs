@@ -9,6 +9,7 @@ mod division;
 mod kernel;
 mod registry;
 mod scalar;
+mod text_kernel;
 pub mod window;
 
 pub use call::call;

@@ -8,7 +8,7 @@ use pilaster_data::{Column, DType, Result, Scalar, Span, bail};
 
 use super::bags::{Bagged, Bags, list_type, lists, pack, span_rows};
 use super::binding::{lengths, null_below, plain};
-use crate::kernel::{append, build_text};
+use crate::text_kernel::{append, build_text};
 
 pub const LIST: Function = Function {
     name: "list",

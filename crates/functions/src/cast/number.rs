@@ -1,8 +1,9 @@
 //! Casts between booleans, integers, decimals and floats. Integers are treated as decimals of scale 0.
 
+use pilaster_compute::bounds;
 use pilaster_compute::value::{POWERS_OF_TEN, decimal_to_f64, divide_rounding};
 use pilaster_data::function::BoundScalar;
-use pilaster_data::{Buffer, Column, DType, Heap, Native, Physical, Result, with_native};
+use pilaster_data::{Buffer, Column, DType, Heap, Native, Physical, Result, Zone, with_native};
 
 use super::{checked, converter};
 use crate::binding::Properties;
@@ -126,6 +127,21 @@ fn rescale(value: i128, from: &DType, to: &DType) -> Option<i128> {
 fn between_exact(column: &Column, to: &DType, always_fits: bool) -> Result<Column> {
     let (from, (least, most)) = (column.dtype(), stored_range(to));
     let physical = to.physical().expect("the type is a number");
+    let fits = |zone: Zone| least <= zone.min.into() && i128::from(zone.max) <= most;
+    if from.width() <= 4
+        && to.width() <= 4
+        && (always_fits || bounds::has_bounds(column) && bounds::exact(column).is_some_and(fits))
+    {
+        // The usual casts between short integers need no detour through i64.
+        match (stored(column), to.width()) {
+            (Physical::I32, 1) => return Ok(Column::new(to.clone(), map(column.values(), |value: i32| value as u8)?)),
+            (Physical::I32, 2) => return Ok(Column::new(to.clone(), map(column.values(), |value: i32| value as u16)?)),
+            (Physical::I16, 4) => return Ok(Column::new(to.clone(), map::<i16, _>(column.values(), i32::from)?)),
+            (Physical::I8, 4) => return Ok(Column::new(to.clone(), map::<i8, _>(column.values(), i32::from)?)),
+            (Physical::U8, 4) => return Ok(Column::new(to.clone(), map::<u8, _>(column.values(), i32::from)?)),
+            _ => {}
+        }
+    }
     if let shift @ ..=18 = scale_of(to).abs_diff(scale_of(from))
         && let Some(values) = as_i64(column)?
     {

@@ -11,8 +11,9 @@ use super::converter;
 use crate::binding::{Properties, bound};
 use crate::call;
 use crate::coerce::{scale_of, stored_range};
-use crate::kernel::{check_if_long, full, is_live, live_rows, mask_if_needed, optional_rows, texts};
+use crate::kernel::{full, live_rows, mask_if_needed, optional_rows, texts};
 use crate::scalar::time::clock::from_wall_clock;
+use crate::text_kernel::format_text;
 
 pub fn to_text(from: &DType) -> Result<BoundScalar> {
     if *from == DType::Bool {
@@ -25,16 +26,7 @@ pub fn to_text(from: &DType) -> Result<BoundScalar> {
     bound([from.clone()], DType::String, |call| {
         let column = full(call, 0)?;
         let formatter = Formatter::new(&column, Style::Sql);
-        let (mut text, mut value) = (TextBuilder::with_capacity(call.len)?, Vec::new());
-        for row in 0..call.len {
-            value.clear();
-            if is_live(call, row) {
-                formatter.write(&mut value, row);
-            }
-            check_if_long(&value)?;
-            text.push(&value)?;
-        }
-        Ok(text.finish(DType::String))
+        format_text(call, |row, out| formatter.write(out, row))
     })
     .takes_narrow_decimals()
 }

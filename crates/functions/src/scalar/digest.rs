@@ -8,7 +8,8 @@ use sha2::Sha256;
 
 use super::text::build::write_hex;
 use crate::binding::{Properties, accept, bound, functions, types_of};
-use crate::kernel::{build_text, check_if_long, full, texts};
+use crate::kernel::{check_if_long, full, texts};
+use crate::text_kernel::build_text;
 
 functions! {
     "md5" ("text") ["md5"] "The MD5 digest of text or a binary value, in hexadecimal." => digest::<Md5>;

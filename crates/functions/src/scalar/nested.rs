@@ -13,7 +13,8 @@ use super::compare::compare;
 use super::text::slice::slice_between;
 use crate::binding::{Properties, accept, bound, constant_text, functions, integer_literal, signature, types_of};
 use crate::coerce::{common_type, of_type};
-use crate::kernel::{append, build_text, full, integers_or, live_rows, optional_rows, row_mask, rows, texts, values};
+use crate::kernel::{full, integers_or, live_rows, optional_rows, row_mask, rows, texts, values};
+use crate::text_kernel::{append, build_text};
 
 functions! {
     "makeList" ("...items") ["list_value", "list_pack", "array_value"] "A list of the arguments." => make_list;
@@ -182,7 +183,17 @@ fn field(arguments: &[Argument]) -> Result<BoundScalar> {
             *found.ok_or_else(|| Error::unknown("field", name, fields.iter().map(|field| &*field.name)))?
         }
     };
-    bound(types_of(arguments), fields[index].dtype.clone(), move |call| select::field(&full(call, 0)?, index))
+    bound(types_of(arguments), fields[index].dtype.clone(), move |call| {
+        let structs = full(call, 0)?;
+        let (rows, first) = (structs.values::<u32>(), structs.values::<u32>().first().copied().unwrap_or(0));
+        let strays = rows.iter().enumerate().fold(0, |any, (at, row)| any | (row ^ first.wrapping_add(at as u32)));
+        match structs.heap() {
+            Heap::Fields(fields) if strays == 0 => {
+                select::with_nulls(fields[index].slice(first as usize..first as usize + rows.len()), structs.validity())
+            }
+            _ => select::field(&structs, index),
+        }
+    })
 }
 
 fn element(arguments: &[Argument]) -> Result<BoundScalar> {

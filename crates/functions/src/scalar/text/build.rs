@@ -2,15 +2,16 @@
 
 use pilaster_compute::value::{Formatter, Style};
 use pilaster_data::function::{Argument, Arguments, BoundScalar};
-use pilaster_data::{Buf, Column, DType, Result, TextBuilder, bail, error};
+use pilaster_data::{Buf, Column, DType, Result, Text, TextBuilder, bail, error};
 
 use super::case::{write_char, write_lower, write_upper};
 use super::slice::Searcher;
 use super::swaps::Swaps;
 use super::{TEXTS, byte_offset, char_count, code_points};
 use crate::binding::{Properties, accept, bound, functions, signature, text_literal, types_of};
-use crate::kernel::{append, as_str, build_text, row_mask, slice_text, texts, values};
+use crate::kernel::{as_str, row_mask, slice_text, texts, values};
 use crate::scalar::nested;
+use crate::text_kernel::{append, build_text};
 
 functions! {
     "upper" ("text") ["upper", "ucase"] "The text in upper case." => |a| each(a, write_upper);
@@ -233,11 +234,30 @@ fn hex(arguments: &[Argument]) -> Result<BoundScalar> {
     })
 }
 
+/// Short values are checked many at a time, with a space after each.
+fn is_utf8(text: Text) -> Result<bool> {
+    let mut joined = Buf::default();
+    for views in text.views.chunks(64) {
+        joined.clear();
+        for bytes in views.iter().map(|view| view.bytes(text.buffers)) {
+            append(&mut joined, bytes)?;
+            joined.push(b' ')?;
+        }
+        if simdutf8::basic::from_utf8(&joined).is_err() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 fn decode(arguments: &[Argument]) -> Result<BoundScalar> {
     bound(signature(arguments, &[DType::Binary])?, DType::String, |call| {
         let column = call.columns[0];
+        if column.text().views.iter().all(|view| view.len() < 1024) && is_utf8(column.text())? {
+            return Ok(crate::kernel::full(call, 0)?.with_dtype(DType::String));
+        }
         slice_text(call, |row, bytes| {
-            if !bytes.is_ascii() && str::from_utf8(bytes).is_err() {
+            if str::from_utf8(bytes).is_err() {
                 let shown = crate::cast::shortened(&Formatter::new(column, Style::Sql).to_text(row & row_mask(column)));
                 bail!(BadInput, "\"{shown}\" is not UTF-8; a cast to string escapes such bytes");
             }

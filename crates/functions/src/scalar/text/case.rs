@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use pilaster_data::{Buf, Result};
 
 use super::{EACH, code_points, first_char};
-use crate::kernel::append;
+use crate::text_kernel::append;
 
 /// A mapping, with its results for all the characters of up to two bytes.
 struct Mapping {

@@ -15,8 +15,9 @@ use super::slice::list_parts;
 use super::{TEXTS, byte_offset};
 use crate::binding::{Properties, accept, bound, constant_text, functions, integer_literal, signature, text_literal};
 use crate::cast::shortened;
-use crate::kernel::{Texts, append, as_str, build_text, check_if_long, rows, slice_text, texts};
+use crate::kernel::{Texts, as_str, check_if_long, rows, slice_text, texts};
 use crate::scalar::nested::list_of;
+use crate::text_kernel::{append, build_text};
 
 functions! {
     "regexMatch" ("text", "pattern", "flags?") ["regexp_matches"]

@@ -3,7 +3,7 @@
 use pilaster_data::{Buf, Result};
 
 use super::code_points;
-use crate::kernel::append;
+use crate::text_kernel::append;
 
 pub struct Swaps<'a> {
     pub given: (&'a [u8], &'a [u8]),

@@ -8,7 +8,8 @@ use super::{byte_offset, char_count};
 use crate::binding::{accept, bound, constant_text, functions};
 use crate::cast::shortened;
 use crate::division::small_to_i64;
-use crate::kernel::{Texts, Values, append, build_text, texts, values};
+use crate::kernel::{Texts, Values, texts, values};
+use crate::text_kernel::{append, build_text};
 
 functions! {
     "printf" ("template", "...values") ["printf"] "Fills in a constant template such as `'%-8s %05d %,.2f'`."

@@ -12,7 +12,8 @@ use super::clock::day_of;
 use super::{fine_unit, is_time, option_and_time, zone_for};
 use crate::binding::{Properties, accept, bound, constant_text, functions, types_of};
 use crate::cast::shortened;
-use crate::kernel::{append, build_text, optional_rows, texts, values};
+use crate::kernel::{optional_rows, texts, values};
+use crate::text_kernel::format_text;
 
 functions! {
     "strftime" ("time", "format", "zone?") ["strftime"]
@@ -75,23 +76,43 @@ fn strftime(arguments: &[Argument]) -> Result<BoundScalar> {
     let mut inputs = types_of(arguments);
     inputs[time] = DType::Timestamp(unit);
     bound(inputs, DType::String, move |call| {
-        let (times, mut zone, mut text) = (values::<i64>(call, time), zone.clone(), Vec::new());
-        build_text(call, |row, out| {
-            text.clear();
-            write(&mut text, &format, split_seconds(times.at(row), unit), zone.as_mut());
-            append(out, &text)
-        })
+        let (times, mut zone) = (values::<i64>(call, time), zone.clone());
+        format_text(call, |row, out| write(out, &format, split_seconds(times.at(row), unit), zone.as_mut()))
     })
+}
+
+/// For each letter of `YmdHMS`, its place from 1. A table spares these fields the jump on the letter.
+static USUAL: [u8; 256] = {
+    let (mut places, mut place) = ([0; 256], 0);
+    while place < 6 {
+        places[b"YmdHMS"[place] as usize] = place as u8 + 1;
+        place += 1;
+    }
+    places
+};
+
+#[inline(always)]
+fn write_pair(out: &mut Vec<u8>, number: u32) {
+    out.extend_from_slice(&(0x3030 + (number / 10 + ((number % 10) << 8)) as u16).to_le_bytes());
 }
 
 fn write(out: &mut Vec<u8>, format: &[Token], (utc, nanos): (i64, u32), mut zone: Option<&mut Zone>) {
     let offset = zone.as_mut().map_or(0, |zone| zone.offset_at(utc));
     let (days, second) = (day_of(utc + offset, TimeUnit::Second), (utc + offset).rem_euclid(SECONDS_PER_DAY) as i32);
     let (Civil { year, month, day }, weekday) = (Civil::from_days(days), iso_weekday(days));
+    let clock = second as u32;
+    let usual = [year as u32 / 100, year as u32 % 100, month, day, clock / 3600, clock / 60 % 60, clock % 60];
     for &token in format {
         let (letter, digits) = match token {
             Token::Byte(byte) => {
                 out.push(byte);
+                continue;
+            }
+            Token::Field(letter, digits @ 2..) if (0..10_000).contains(&year) && USUAL[usize::from(letter)] > 0 => {
+                if digits == 4 {
+                    write_pair(out, usual[0]);
+                }
+                write_pair(out, usual[usize::from(USUAL[usize::from(letter)])]);
                 continue;
             }
             Token::Field(letter, digits) => (letter, digits),
@@ -129,10 +150,7 @@ fn write(out: &mut Vec<u8>, format: &[Token], (utc, nanos): (i64, u32), mut zone
                 continue;
             }
         };
-        if let (2, number @ 0..100) = (digits, number) {
-            out.extend_from_slice(&[b'0' + number as u8 / 10, b'0' + number as u8 % 10]);
-            continue;
-        } else if number < 0 {
+        if number < 0 {
             out.push(b'-');
         }
         write_padded(out, number.unsigned_abs().into(), digits);
