@@ -3,11 +3,13 @@
 import assert from 'node:assert/strict';
 import { after, before, test } from 'node:test';
 import { Context } from 'pilaster';
-import { DuckDb } from './support/duckdb.mjs';
+import { DuckDb, quoteText } from './support/duckdb.mjs';
 import { Random } from './support/random.mjs';
+import { scratchFolder } from './support/scratch.mjs';
 
 const ROWS = 600;
 const ctx = new Context({ threads: 1 });
+const file = scratchFolder();
 const random = new Random(1);
 const word = (letters, longest) => random.array(random.int(0, longest), () => random.pick([...letters])).join('');
 const instant = (days) => new Date(1.7e12 + random.int(0, days * 86_400) * 1000 + random.int(0, 999)).toISOString();
@@ -175,8 +177,22 @@ test('the extremes of text are found past a long shared start', () => {
   }
 });
 
-test('a date beyond the range of timestamps is not cast once a filter has dropped it', () => {
-  const table = ctx.table({ day: { dtype: 'date', data: Int32Array.of(1, 2, 3, 2e9) } });
-  const query = table.filter("day < date('2100-01-01') && cast(day, 'timestamp') > cast('1970-01-02 12:00', 'timestamp')");
-  assert.equal(query.toRows().length, 2);
+test('a date beyond the range of timestamps is not cast once a filter has dropped it', async () => {
+  const path = file('days.parquet');
+  await duck.run(`COPY (SELECT DATE '1970-01-01' + unnest([1, 2, 3, 2000000000]) AS day) TO ${quoteText(path)}`);
+  ctx.registerTable('days', await ctx.readParquet(path));
+  const sql = "SELECT count(*) AS n FROM days WHERE year(day) < 2100 AND day::TIMESTAMP > '1970-01-02 12:00:00'";
+  assert.deepEqual(ctx.sql(sql).toRows(), [{ n: 2 }]);
+});
+
+test('aggregates that follow the input order keep it across blocks and threads', () => {
+  const rows = random.array(30_000, (row) => ({ key: row % 3, value: row < 700 || row % 7 === 0 ? null : row }));
+  const table = new Context({ threads: 3, debug: { blockRows: 512 } }).tableFromRows(rows);
+  const calls = { first: 'first(value)', last: 'last(value)', any: 'anyValue(value)', all: 'list(value)' };
+  for (const keys of [[], ['key']]) {
+    for (const { key, ...actual } of table.groupBy(...keys).agg(calls).toRows()) {
+      const all = rows.filter((row) => key === undefined || row.key === key).map((row) => row.value);
+      assert.deepEqual(actual, { first: all[0], last: all.at(-1), any: all.find((value) => value !== null), all });
+    }
+  }
 });

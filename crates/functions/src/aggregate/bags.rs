@@ -228,13 +228,14 @@ impl<Finish: Fn(&mut Bags, &[u32], &[i64]) -> Result<Column> + Send> Accumulator
 
     fn merge(&mut self, groups: &[u32], state: &[Column]) -> Result<()> {
         let mut spans = Buf::<Span>::copied(state[0].values())?;
-        let columns = match state {
-            // Shared as it is, with the items of other groups. Several columns may have been laid out differently.
-            [lists] => vec![Column::clone(items(lists))],
-            _ => {
-                pack(&mut spans);
-                state.iter().map(flattened).collect::<Result<_>>()?
-            }
+        // Items are shared as they are, with those of other groups, unless the columns have been laid out differently.
+        let is_aligned =
+            |lists: &Column| lists.slots()[..] == state[0].slots()[..] && items(lists).len() == items(&state[0]).len();
+        let columns: Vec<Column> = if state[1..].iter().all(is_aligned) {
+            state.iter().map(|lists| Column::clone(items(lists))).collect()
+        } else {
+            pack(&mut spans);
+            state.iter().map(flattened).collect::<Result<_>>()?
         };
         let len = columns[0].len();
         let layer = Batch::new(columns, len);

@@ -11,6 +11,7 @@ use pilaster_data::{Batch, Buf, Column, DType, Result, Span};
 
 use super::bags::retained;
 use super::binding::plain;
+use super::ends::End;
 use super::frames::slide;
 use crate::kernel::mask;
 
@@ -19,7 +20,7 @@ pub const FIRST: Function = Function {
     sql_names: &["first", "arbitrary"],
     parameters: &["value"],
     summary: "The value in the first row, even if it is null.",
-    bind: Bind::Aggregate(|arguments| Ok(BoundAggregate { skips_nulls: false, ..bind_end("first", arguments, false) })),
+    bind: Bind::Aggregate(|arguments| Ok(bind_end("first", arguments, End::First))),
 };
 
 pub const LAST: Function = Function {
@@ -27,7 +28,7 @@ pub const LAST: Function = Function {
     sql_names: &["last"],
     parameters: &["value"],
     summary: "The value in the last row, even if it is null.",
-    bind: Bind::Aggregate(|arguments| Ok(BoundAggregate { skips_nulls: false, ..bind_end("last", arguments, true) })),
+    bind: Bind::Aggregate(|arguments| Ok(bind_end("last", arguments, End::Last))),
 };
 
 pub const ANY_VALUE: Function = Function {
@@ -35,7 +36,7 @@ pub const ANY_VALUE: Function = Function {
     sql_names: &["any_value"],
     parameters: &["value"],
     summary: "The first value that is not null.",
-    bind: Bind::Aggregate(|arguments| Ok(bind_end("anyValue", arguments, false))),
+    bind: Bind::Aggregate(|arguments| Ok(bind_end("anyValue", arguments, End::FirstPresent))),
 };
 
 pub const ARG_MIN: Function = Function {
@@ -54,26 +55,20 @@ pub const ARG_MAX: Function = Function {
     bind: Bind::Aggregate(|arguments| Ok(bind_arg("argMax", arguments, true))),
 };
 
-fn bind_end(name: &'static str, arguments: &[Argument], last: bool) -> BoundAggregate {
-    let end = move |frame: &Span| match frame.len {
-        0 => NO_ROW,
-        len if last => frame.start + len - 1,
-        _ => frame.start,
-    };
-    let over_frames = move |arguments: &[Column], frames: &[Span]| {
-        take_or_null(&arguments[0], &Buf::collect(frames.iter().map(end))?)
-    };
-    bind(name, vec![arguments[0].dtype.clone()], true, Rule { key: 1, greatest: last }, over_frames)
+fn bind_end(name: &'static str, arguments: &[Argument], end: End) -> BoundAggregate {
+    let rule = Rule { key: 1, greatest: end == End::Last, end: Some(end) };
+    let over_frames = move |arguments: &[Column], frames: &[Span]| end.of_frames(&arguments[0], frames);
+    BoundAggregate { skips_nulls: false, ..bind(name, vec![arguments[0].dtype.clone()], true, rule, over_frames) }
 }
 
 fn bind_arg(name: &'static str, arguments: &[Argument], greatest: bool) -> BoundAggregate {
     let inputs = arguments.iter().map(|argument| argument.dtype.clone()).collect();
-    let rule = Rule { key: 1, greatest };
+    let rule = Rule { key: 1, greatest, end: None };
     bind(name, inputs, true, rule, move |arguments, frames| rule.over_frames(arguments, frames))
 }
 
 pub fn bind_extreme_value(name: &'static str, dtype: &DType, greatest: bool) -> BoundAggregate {
-    let rule = Rule { key: 0, greatest };
+    let rule = Rule { key: 0, greatest, end: None };
     bind(name, vec![dtype.clone()], false, rule, move |arguments, frames| rule.over_frames(arguments, frames))
 }
 
@@ -104,6 +99,8 @@ fn bind(
 struct Rule {
     key: usize,
     greatest: bool,
+    /// Set if the key is the position.
+    end: Option<End>,
 }
 
 impl Rule {
@@ -195,22 +192,7 @@ impl Choice {
         Ok(&self.kept[0].columns)
     }
 
-    fn chosen(&mut self, groups: &[u32], columns: usize) -> Result<Vec<Column>> {
-        let kept = self.flatten()?[..columns].to_vec();
-        let rows = Buf::collect(groups.iter().map(|&group| self.best[group as usize].row))?;
-        kept.iter().map(|column| take_or_null(column, &rows)).collect()
-    }
-}
-
-impl Accumulator for Choice {
-    fn resize(&mut self, groups: usize) -> Result<()> {
-        if self.types[self.rule.key].is_bytes() {
-            self.sequels.resize(groups, 0)?;
-        }
-        self.best.resize(groups, NO_BEST)
-    }
-
-    fn update(&mut self, groups: Groups, arguments: &[Column]) -> Result<()> {
+    fn consider(&mut self, groups: Groups, arguments: &[Column]) -> Result<()> {
         let (rule, kept, all) = (self.rule, &self.kept, &mut self.best[..]);
         let (words, batch) = (rule.words(arguments)?, kept.len() as u32);
         let mut changed = Buf::<u32>::for_overwrite(words.len())?;
@@ -264,15 +246,45 @@ impl Accumulator for Choice {
         Ok(())
     }
 
+    fn consider_rows(&mut self, groups: Groups, columns: &[Column], rows: &[u32]) -> Result<()> {
+        let columns: Vec<Column> = columns.iter().map(|column| take(column, rows)).collect::<Result<_>>()?;
+        match groups {
+            Groups::One { group, .. } => self.consider(Groups::One { group, len: rows.len() }, &columns),
+            Groups::Each(groups) => self.consider(Groups::Each(&gather(groups, rows)?), &columns),
+        }
+    }
+
+    fn chosen(&mut self, groups: &[u32], columns: usize) -> Result<Vec<Column>> {
+        let kept = self.flatten()?[..columns].to_vec();
+        let rows = Buf::collect(groups.iter().map(|&group| self.best[group as usize].row))?;
+        kept.iter().map(|column| take_or_null(column, &rows)).collect()
+    }
+}
+
+impl Accumulator for Choice {
+    fn resize(&mut self, groups: usize) -> Result<()> {
+        if self.types[self.rule.key].is_bytes() {
+            self.sequels.resize(groups, 0)?;
+        }
+        self.best.resize(groups, NO_BEST)
+    }
+
+    fn update(&mut self, groups: Groups, arguments: &[Column]) -> Result<()> {
+        match self.rule.end.map(|end| end.candidates(groups, self.best.len(), arguments)).transpose()?.flatten() {
+            Some(rows) => self.consider_rows(groups, arguments, &rows),
+            None => self.consider(groups, arguments),
+        }
+    }
+
     fn export(&mut self, groups: &[u32]) -> Result<Vec<Column>> {
         self.chosen(groups, self.types.len())
     }
 
     fn merge(&mut self, groups: &[u32], state: &[Column]) -> Result<()> {
-        let Some(present) = state[self.rule.key].validity() else { return self.update(Groups::Each(groups), state) };
-        let rows = set_rows(present)?;
-        let state: Vec<Column> = state.iter().map(|column| take(column, &rows)).collect::<Result<_>>()?;
-        self.update(Groups::Each(&gather(groups, &rows)?), &state)
+        match state[self.rule.key].validity() {
+            Some(present) => self.consider_rows(Groups::Each(groups), state, &set_rows(present)?),
+            None => self.consider(Groups::Each(groups), state),
+        }
     }
 
     fn finish(&mut self, groups: &[u32], _: &[i64]) -> Result<Column> {

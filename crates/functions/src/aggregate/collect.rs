@@ -1,7 +1,9 @@
 //! `list` and `stringAgg`, which put a group's values together in input order.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use pilaster_compute::concat::concat_ranges;
 use pilaster_compute::select::{decode, take};
 use pilaster_data::function::{Argument, Arguments, Bind, BoundAggregate, Function};
 use pilaster_data::{Column, DType, Result, Scalar, Span, bail};
@@ -63,6 +65,11 @@ fn bind(
         {
             return over_spans(&columns, &spans);
         }
+        if let Some(pieces) = pieces_in_order(positions, &spans) {
+            pack(&mut spans);
+            let pieces: Vec<_> = pieces.into_iter().map(|rows| (&columns[0], rows)).collect();
+            return over_spans(&[concat_ranges(&pieces)?], &spans);
+        }
         let mut rows = span_rows(&spans)?;
         pack(&mut spans);
         for span in spans.iter() {
@@ -77,6 +84,27 @@ fn bind(
         holistic: true,
         ..plain(name, vec![item.clone()], output, state, create, over_frames)
     }
+}
+
+/// Each span's rows in order, as long pieces. Threads take turns at the input, so a large group's rows come that way.
+fn pieces_in_order(positions: &[i64], spans: &[Span]) -> Option<Vec<Range<usize>>> {
+    const USUAL_PIECE: usize = 64;
+    /// A longer step between positions may pass over another thread's rows.
+    const LONGEST_STEP: u64 = 1 << 20;
+    let mut pieces = Vec::new();
+    for span in spans {
+        let (first, mut start) = (pieces.len(), span.start as usize);
+        for piece in positions[span.range()].chunk_by(|row, next| (next.wrapping_sub(*row) as u64) < LONGEST_STEP) {
+            pieces.push(start..start + piece.len());
+            start += piece.len();
+            if pieces.len() - first > span.len as usize / USUAL_PIECE {
+                return None;
+            }
+        }
+        pieces[first..].sort_unstable_by_key(|piece| positions[piece.start]);
+        pieces[first..].is_sorted_by(|piece, next| positions[piece.end - 1] < positions[next.start]).then_some(())?;
+    }
+    Some(pieces).filter(|pieces| !pieces.is_empty())
 }
 
 fn joined(texts: &Column, spans: &[Span], separator: &str) -> Result<Column> {

@@ -7,6 +7,7 @@ mod choice;
 mod collect;
 mod count;
 mod distinct;
+mod ends;
 mod exact_sum;
 mod extreme;
 mod fold;

@@ -23,6 +23,7 @@ use state::{Call, Form, GroupStates, Shape};
 /// Partitioned rows that a lane holds before it folds them into the partitions' states.
 const MAX_HELD_BYTES: usize = 160 << 20;
 /// With more groups than this, an aggregate that keeps its rows is finished in parallel by partitioning them.
+/// Few threads gain little by that, and wait for more.
 const FEW_GROUPS: usize = 4;
 
 pub async fn open<'a>(
@@ -156,7 +157,7 @@ impl Aggregation {
             shape: Arc::new(shape),
             // Filters may leave few of the source's rows, so only a modest array is chosen on trust.
             expected_rows: source_rows.min(1 << 14),
-            max_holistic_groups: if keeps_rows { FEW_GROUPS } else { usize::MAX },
+            max_holistic_groups: if keeps_rows { FEW_GROUPS.max(64 / job.threads()) } else { usize::MAX },
             partitions: OnceLock::new(),
         }
     }
