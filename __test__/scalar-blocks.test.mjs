@@ -50,7 +50,7 @@ const CALLS = [
     ...each('dayofyear week isoyear yearweek decade century hour minute millisecond epoch_ms', `@(${column})`),
     ...each('quarter week day minute', `date_diff('@', ${column}, recent + INTERVAL 40 DAY)`),
     `${column} - INTERVAL '13 months 2 hours'`,
-    `timezone('America/Sao_Paulo', ${column})::TIMESTAMP`,
+    `timezone('America/Sao_Paulo', ${column}::TIMESTAMP)::TIMESTAMP`,
     `strftime(${column}, '%j %-d %y %g %f %c')`,
   ]),
   'to_timestamp(x)::TIMESTAMP',

@@ -174,7 +174,7 @@ const CALLS = {
   fromEpoch: 'to_timestamp(a)',
   epochMs: { from: 'epoch_ms(big)', to: 'epoch_ms(ts)' },
   ...each('epochUs epochNs', (name) => `epoch_${name.slice(-2).toLowerCase()}(ts) & 65535`),
-  assumeZone: `timezone(${OSLO}, ts)`,
+  assumeZone: `timezone(${OSLO}, ts::TIMESTAMP)`,
   localTime: [`local_time(ts, ${OSLO})`, `timezone(${OSLO}, ts::TIMESTAMPTZ)`],
   strftime: "strftime(ts, '%d/%m/%Y %H:%M')",
   strptime: "strptime(stamp, '%Y-%m-%d %H:%M:%S')",
