@@ -80,6 +80,8 @@ for (const seed of caseSeeds(1)) {
         for (const kept of ['flag', 'small > 0', 'id = 7 OR id = 9']) await agree(`SELECT * FROM t WHERE ${kept}`);
         for (const [key, rows] of [
           ['id', 'true'],
+          ["'a key that is long: ' || id", 'true'],
+          ["'a key that is long: ' || id % 690", 'true'],
           ['id * 10000000019', 'small > -4'],
           ['id % 690 * 0.5e0', 'true'],
         ]) {

@@ -3,10 +3,11 @@
 use pilaster_compute::groups::Grouper;
 use pilaster_compute::select::take_batch;
 use pilaster_data::memory::Reservation;
-use pilaster_data::{Batch, Buf, Column, Result};
+use pilaster_data::{Batch, Column, Result};
 use pilaster_plan::{Plan, SharedId, Var};
 
 use super::collect::collect;
+use super::top_per_group::first_seen;
 use crate::lower::Lowering;
 use crate::pipeline::{Morsels, Stream};
 
@@ -43,14 +44,7 @@ pub async fn open<'a>(
 }
 
 fn unseen(seen: &mut Grouper, rows: &Batch) -> Result<Batch> {
-    let mut next = seen.len() as u32;
-    let mut fresh = Buf::default();
-    for (row, &group) in (0..).zip(seen.assign(&rows.columns)?.iter()) {
-        if group == next {
-            fresh.push(row)?;
-            next += 1;
-        }
-    }
-    let fresh = take_batch(rows, &fresh)?;
+    let known = seen.len();
+    let fresh = take_batch(rows, &first_seen(&seen.assign(&rows.columns)?, known)?)?;
     fresh.keep().map(|()| fresh)
 }

@@ -172,6 +172,16 @@ impl Ranker {
     }
 }
 
+/// The first row of each group that is not among the `known` ones.
+pub fn first_seen(groups: &[u32], known: usize) -> Result<Buf<u32>> {
+    let mut next = known as u32;
+    set_rows(&Buf::collect(groups.iter().map(|&group| {
+        let is_new = group == next;
+        next += u32::from(is_new);
+        u8::from(is_new)
+    }))?)
+}
+
 impl Sink for Ranker {
     type Local = Lane;
 
@@ -185,8 +195,13 @@ impl Sink for Ranker {
         const MAX_GROUPS: usize = 1 << 20;
         lane.pruning.take_if(|(grouper, _)| grouper.hashed() > MAX_GROUPS / 4 || grouper.len() > MAX_GROUPS);
         let Some((grouper, cutoffs)) = &mut lane.pruning else { return lane.survivors.push(block) };
+        let known = grouper.len();
         let groups = grouper.assign(&block.columns[..self.keys.len()])?;
-        let rows = set_rows(&cutoffs.admit(&groups, grouper.len(), &leading_words(&self.order.first_key(&block))?)?)?;
+        let rows = if self.limit == 1 && self.order.0.len() == 1 {
+            first_seen(&groups, known)?
+        } else {
+            set_rows(&cutoffs.admit(&groups, grouper.len(), &leading_words(&self.order.first_key(&block))?)?)?
+        };
         if rows.is_empty() { Ok(()) } else { lane.survivors.push(take_batch(&block, &rows)?) }
     }
 }

@@ -3,19 +3,25 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pilaster_compute::groups::{Finder, Grouper};
+use pilaster_compute::hash::hash_rows;
 use pilaster_compute::order::{OrderKey, counting_sort, leading_words, sorted_rows};
-use pilaster_compute::select::{NO_ROW, gather};
+use pilaster_compute::select::{NO_ROW, decode, gather, present_rows, set_rows, take};
+use pilaster_compute::simd::prefetch_text;
 use pilaster_data::function::Comparison;
-use pilaster_data::{Buf, Column, Result, Span};
+use pilaster_data::{Batch, Buf, Column, DType, Heap, Result, Span};
+use pilaster_plan::Var;
 
+use crate::operators::collect::collect;
 use crate::operators::spans::{Pairs, SpanCursor};
-use crate::pipeline::Morsels;
+use crate::pipeline::{Morsels, Stream};
 use crate::scheduler::{Job, Progress};
 
 /// Build rows by equal keys. With no keys, all rows are one group.
 pub struct KeyIndex {
     grouper: Option<Grouper>,
     nulls_match: Vec<bool>,
+    /// The one key, if it is unique text and `grouper` holds only its hashes.
+    texts: Option<Column>,
     /// Each build row's group, unless they are unique.
     pub groups: Option<Buf<u32>>,
     pub group_count: usize,
@@ -23,9 +29,30 @@ pub struct KeyIndex {
 
 impl KeyIndex {
     pub async fn new(job: &Job, keys: &[Column], nulls_match: Vec<bool>, len: usize) -> Result<KeyIndex> {
+        // Many long texts are indexed by their hashes, in parallel and without a copy, provided that none repeats.
+        if let [key] = keys
+            && len > 2 * Morsels::rows_in_one(job).min(len)
+            && key.validity().is_none()
+            && matches!(key.heap(), Heap::Text(heap) if !heap.buffers.is_empty())
+            && job.map(1, |_| starts_unique(key, job.block_rows())).await?[0]
+        {
+            let key_of_rows = key.clone();
+            let hashes = Morsels::ranges(job, len, move |rows| {
+                Ok(Batch::new(vec![hashes(&key_of_rows.slice(rows.clone()))?], rows.len()))
+            });
+            let hashes = collect(job, Stream::new(hashes, vec![Var::new("", DType::I64)])).await?;
+            let index = KeyIndex::of_values(job, &hashes.columns, nulls_match.clone(), len).await?;
+            if index.is_unique() {
+                return Ok(KeyIndex { texts: Some(key.clone()), ..index });
+            }
+        }
+        KeyIndex::of_values(job, keys, nulls_match, len).await
+    }
+
+    async fn of_values(job: &Job, keys: &[Column], nulls_match: Vec<bool>, len: usize) -> Result<KeyIndex> {
         if keys.is_empty() {
             let groups = (len > 1).then(|| Buf::filled(len, 0)).transpose()?;
-            return Ok(KeyIndex { grouper: None, nulls_match, groups, group_count: len.min(1) });
+            return Ok(KeyIndex { grouper: None, nulls_match, texts: None, groups, group_count: len.min(1) });
         }
         let piece = (Morsels::rows_in_one(job) / 2).min(len).max(1);
         let keys_from =
@@ -57,6 +84,7 @@ impl KeyIndex {
                 return Ok(KeyIndex {
                     grouper: lanes.pop().map(|lane| lane.1),
                     nulls_match,
+                    texts: None,
                     groups: None,
                     group_count: len,
                 });
@@ -72,7 +100,7 @@ impl KeyIndex {
         .await?;
         let (groups, grouper) = lanes.remove(0);
         let (group_count, groups) = (grouper.len(), Some(groups).filter(|_| grouper.len() < len));
-        Ok(KeyIndex { group_count, grouper: Some(grouper), nulls_match, groups })
+        Ok(KeyIndex { group_count, grouper: Some(grouper), nulls_match, texts: None, groups })
     }
 
     pub fn group_of(&self, row: usize) -> usize {
@@ -89,6 +117,9 @@ impl KeyIndex {
         let Some(grouper) = &self.grouper else {
             return Buf::filled(len, if self.group_count == 0 { NO_ROW } else { 0 });
         };
+        if let Some(texts) = &self.texts {
+            return confirmed(grouper.find(&[hashes(&keys[0])?], finder)?, &keys[0], texts);
+        }
         let mut groups = grouper.find(keys, finder)?;
         for validity in
             keys.iter().zip(&self.nulls_match).filter(|(_, matches)| !**matches).filter_map(|(key, _)| key.validity())
@@ -100,6 +131,29 @@ impl KeyIndex {
         }
         Ok(groups)
     }
+}
+
+fn hashes(key: &Column) -> Result<Column> {
+    Ok(Column::new(DType::I64, hash_rows(std::slice::from_ref(key))?))
+}
+
+fn starts_unique(key: &Column, rows: usize) -> Result<bool> {
+    let mut grouper = Grouper::new([DType::I64]);
+    Ok(grouper.assign(&[hashes(&key.slice(0..rows))?])?.len() == grouper.len())
+}
+
+/// Strikes out the build rows whose text only hashes like the probe row's.
+fn confirmed(mut found: Buf<u32>, key: &Column, texts: &Column) -> Result<Buf<u32>> {
+    let rows = set_rows(&present_rows(&found)?)?;
+    let (ours, theirs) = (decode(&take(key, &rows)?)?, take(texts, &gather(&found, &rows)?)?);
+    let (our_text, their_text) = (ours.text(), theirs.text());
+    for (at, &row) in rows.iter().enumerate() {
+        prefetch_text(&their_text, at);
+        if !ours.is_valid(at) || !our_text.equal(at, &their_text, at) {
+            found[row as usize] = NO_ROW;
+        }
+    }
+    Ok(found)
 }
 
 /// Build rows laid out so that the candidates of any probe row are one span of them.
