@@ -12,7 +12,9 @@ import { type Arrival, type Bytes, cut, type Decoded, type Definition, type Prob
 /** Pieces on their way, for each worker. */
 const DEPTH = 2;
 /** Every piece costs several messages, so while the workers are busy, chunks are put together up to this size. */
-const PIECE_BYTES = 8 << 20;
+const TEXT_PIECE_BYTES = 8 << 20;
+/** Frames are decoded several times as fast, so a larger piece holds up queries no longer. */
+const BINARY_PIECE_BYTES = 16 << 20;
 /** The most of a worker's `memoryLimit` that one piece takes. */
 const PIECE_SHARE = 1 / 32;
 /** A lone chunk under this size is unlikely to be followed by a whole piece. */
@@ -48,7 +50,7 @@ export class Inlet {
       this.#feed = releaseWhenCollected((await step(ledger.shards.pool.local, { openFeed: definition })).handle!);
     });
     const share = Math.floor(ledger.shards.pool.memoryLimit * PIECE_SHARE);
-    this.#pieceBytes = Math.min(Math.max(share, SMALL_BYTES), PIECE_BYTES);
+    this.#pieceBytes = Math.min(Math.max(share, SMALL_BYTES), this.#isText ? TEXT_PIECE_BYTES : BINARY_PIECE_BYTES);
   }
 
   push(chunk: unknown): Promise<void> {
