@@ -56,6 +56,8 @@ pub fn item_groups(groups: &[u32], lists: &Column) -> Result<Buf<u32>> {
     Ok(repeated)
 }
 
+const LONG_RUN: usize = 128;
+
 /// Some of one group's rows, side by side in a layer.
 #[derive(Clone, Copy)]
 struct Run {
@@ -214,8 +216,10 @@ impl<Finish: Fn(&mut Bags, &[u32], &[i64]) -> Result<Column> + Send> Accumulator
             Groups::Each(groups) => {
                 let groups = Buffer::from(Buf::copied(groups)?);
                 groups.keep()?;
+                // Rows of several columns are sorted by a gather, which is cheap while they are still in cache.
+                let has_long_runs = arguments.len() > 1 && self.bags.last_runs.len() * LONG_RUN <= block.len;
                 self.bags.unsorted.push((block, groups));
-                Ok(())
+                if has_long_runs { self.bags.sort() } else { Ok(()) }
             }
         }
     }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use pilaster_compute::concat::concat_ranges;
 use pilaster_compute::select::{decode, take};
 use pilaster_data::function::{Argument, Arguments, Bind, BoundAggregate, Function};
-use pilaster_data::{Column, DType, Result, Scalar, Span, bail};
+use pilaster_data::memory::check_cancelled;
+use pilaster_data::{Buf, Column, DType, Result, Scalar, Span, Table, bail};
 
 use super::bags::{Bagged, Bags, list_type, lists, pack, span_rows};
 use super::binding::{lengths, null_below, plain};
@@ -58,17 +59,15 @@ fn bind(
         move |values: &[Column], spans: &[Span]| null_below(1, &lengths(spans)?, build(values[0].clone(), spans)?);
     let over_frames = over_spans.clone();
     let finish = move |bags: &mut Bags, groups: &[u32], _: &[i64]| {
+        if let Some(InOrder { pieces, spans }) = long_pieces(bags, groups)? {
+            return over_spans(&[concat_ranges(&pieces)?], &spans);
+        }
         let (columns, mut spans) = bags.gathered(groups)?;
         let positions = columns[1].values::<i64>();
         if spans.iter().map(|span| span.len as usize).sum::<usize>() == positions.len()
             && spans.iter().all(|span| positions[span.range()].is_sorted())
         {
             return over_spans(&columns, &spans);
-        }
-        if let Some(pieces) = pieces_in_order(positions, &spans) {
-            pack(&mut spans);
-            let pieces: Vec<_> = pieces.into_iter().map(|rows| (&columns[0], rows)).collect();
-            return over_spans(&[concat_ranges(&pieces)?], &spans);
         }
         let mut rows = span_rows(&spans)?;
         pack(&mut spans);
@@ -86,25 +85,59 @@ fn bind(
     }
 }
 
-/// Each span's rows in order, as long pieces. Threads take turns at the input, so a large group's rows come that way.
-fn pieces_in_order(positions: &[i64], spans: &[Span]) -> Option<Vec<Range<usize>>> {
+/// Values in input order, one group after another, and the span of them that each group has.
+struct InOrder<'a> {
+    pieces: Vec<(&'a Column, Range<usize>)>,
+    spans: Buf<Span>,
+}
+
+/// Orders whole pieces of rows, if they are long. Threads take turns at the input, so a large group's come that way.
+fn long_pieces<'a>(bags: &'a Bags, groups: &[u32]) -> Result<Option<InOrder<'a>>> {
     const USUAL_PIECE: usize = 64;
-    /// A longer step between positions may pass over another thread's rows.
-    const LONGEST_STEP: u64 = 1 << 20;
-    let mut pieces = Vec::new();
-    for span in spans {
-        let (first, mut start) = (pieces.len(), span.start as usize);
-        for piece in positions[span.range()].chunk_by(|row, next| (next.wrapping_sub(*row) as u64) < LONGEST_STEP) {
-            pieces.push(start..start + piece.len());
-            start += piece.len();
-            if pieces.len() - first > span.len as usize / USUAL_PIECE {
-                return None;
+    let runs = groups.iter().flat_map(|&group| bags.pieces(group));
+    let (count, rows) = runs.fold((0, 0), |(count, rows), (_, run)| (count + 1, rows + run.len()));
+    let most = rows / USUAL_PIECE;
+    if count == 0 || count > most {
+        return Ok(None);
+    }
+    Table::check_size(rows, 1)?;
+    let (mut pieces, mut spans) = (Vec::new(), Buf::with_capacity(groups.len())?);
+    for &group in groups {
+        let first = pieces.len();
+        for (layer, mut run) in bags.pieces(group) {
+            check_cancelled()?;
+            while !run.is_empty() && pieces.len() <= most {
+                let positions = &layer.columns[1].values::<i64>()[run.clone()];
+                let len = close_ascent(positions);
+                pieces.push((positions[0], positions[len - 1], &layer.columns[0], run.start..run.start + len));
+                run.start += len;
             }
         }
-        pieces[first..].sort_unstable_by_key(|piece| positions[piece.start]);
-        pieces[first..].is_sorted_by(|piece, next| positions[piece.end - 1] < positions[next.start]).then_some(())?;
+        let own = &mut pieces[first..];
+        own.sort_unstable_by_key(|&(lowest, ..)| lowest);
+        let are_apart = own.is_sorted_by(|&(_, highest, ..), &(lowest, ..)| highest < lowest);
+        spans.push(Span { start: 0, len: own.iter().map(|(.., rows)| rows.len() as u32).sum() })?;
+        if !are_apart || pieces.len() > most {
+            return Ok(None);
+        }
     }
-    Some(pieces).filter(|pieces| !pieces.is_empty())
+    pack(&mut spans);
+    Ok(Some(InOrder { pieces: pieces.into_iter().map(|(.., column, rows)| (column, rows)).collect(), spans }))
+}
+
+/// How many of the first positions ascend by short steps. A longer step may pass over another thread's rows.
+fn close_ascent(positions: &[i64]) -> usize {
+    const LONGEST_STEP: u64 = 1 << 20;
+    const STRIDE: usize = 64;
+    let step = |pair: &[i64]| pair[1].wrapping_sub(pair[0]) as u64;
+    let is_close = |start: &usize| {
+        let stretch = &positions[*start..positions.len().min(start + STRIDE + 1)];
+        stretch.windows(2).fold(0, |steps, pair| steps | step(pair)) < LONGEST_STEP
+    };
+    let Some(start) = (0..positions.len()).step_by(STRIDE).find(|start| !is_close(start)) else {
+        return positions.len();
+    };
+    start + 1 + positions[start..].windows(2).take_while(|pair| step(pair) < LONGEST_STEP).count()
 }
 
 fn joined(texts: &Column, spans: &[Span], separator: &str) -> Result<Column> {
