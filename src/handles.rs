@@ -28,14 +28,17 @@ pub struct Context {
     pub thread: EngineThread,
     /// Async calls that have not settled, by ticket.
     pub pending: HashMap<i64, Arc<Control>>,
-    reported: i64,
-    /// The size of the tables that JavaScript has been given since `reported` last changed.
+    /// The bytes that it was last found to hold. V8 has been told of all but `withheld`.
+    counted: i64,
+    withheld: i64,
+    /// The size of the tables that JavaScript has been given since `counted` last changed, and of the last one.
     handed_out: i64,
+    newest: i64,
 }
 
 impl Context {
     pub fn new(thread: EngineThread) -> Context {
-        Context { thread, pending: HashMap::new(), reported: 0, handed_out: 0 }
+        Context { thread, pending: HashMap::new(), counted: 0, withheld: 0, handed_out: 0, newest: 0 }
     }
 
     pub fn session(&self) -> &Session {
@@ -128,8 +131,11 @@ impl Handles {
         self.last_id += 1;
         let mut handle = Object::new(env)?;
         handle.set_c_named_property(c"id", self.last_id)?;
-        if let Held::Resource { context, .. } = &held {
-            self.context(*context).into_iter().for_each(|context| context.handed_out += held.table_bytes() as i64);
+        if let Held::Resource { context, .. } = &held
+            && let Ok(context) = self.context(*context)
+        {
+            context.newest = held.table_bytes() as i64;
+            context.handed_out += context.newest;
         }
         self.held.insert(self.last_id, (held, WeakReference::new(env, &handle)?));
         self.account(env, self.last_id)?;
@@ -154,7 +160,7 @@ impl Handles {
         match self.held.remove(&id) {
             Some((Held::Context(context), _)) => {
                 self.held.retain(|_, (held, _)| !matches!(held, Held::Resource { context, .. } if *context == id));
-                self.report(env, -context.reported)
+                self.report(env, context.withheld - context.counted)
             }
             Some((Held::Resource { resource, context }, _)) => {
                 resource.close();
@@ -177,20 +183,24 @@ impl Handles {
 
     fn update_report(&mut self, env: &Env, context: i64) -> napi::Result<()> {
         let Ok(context) = self.context(context) else { return Ok(()) };
-        let mut change = CONTEXT_BYTES + context.session().memory_usage() as i64 - context.reported;
+        let mut change = CONTEXT_BYTES + context.session().memory_usage() as i64 - context.counted;
         // No collection frees the working memory of running queries, and V8 would start one for every 64 MB of it.
         context.handed_out = context.handed_out.min(change.max(0));
         if !context.pending.is_empty() {
             change = change.min(context.handed_out);
         }
-        if change.abs() < REPORT_STEP_BYTES {
+        if change.abs() < REPORT_STEP_BYTES && context.withheld <= context.newest {
             return Ok(());
         }
-        (context.reported, context.handed_out) = (context.reported + change, 0);
+        (context.counted, context.handed_out) = (context.counted + change, 0);
         if change < 0 {
             context.thread.restart_idle_timer();
         }
-        self.report(env, change)
+        // Nor could one free the newest table, so V8 hears of it only if it is still held when the next one comes.
+        let untold = context.withheld + change;
+        context.withheld = untold.clamp(0, context.newest);
+        let told = untold - context.withheld;
+        self.report(env, told)
     }
 
     fn report(&mut self, env: &Env, change: i64) -> napi::Result<()> {
