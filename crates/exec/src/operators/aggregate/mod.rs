@@ -152,11 +152,13 @@ struct Lane {
 impl Aggregation {
     fn new(job: &Job, shape: Shape, source_rows: usize, morsels: usize) -> Aggregation {
         let keeps_rows = shape.calls.iter().any(|call| call.function.holistic) && morsels > 2 * job.threads();
+        // Filters may leave few of the source's rows, so only a modest array is chosen on trust. Without aggregates a
+        // group takes one byte, and a longer array still costs less than the scan.
+        let trusted_rows = if shape.calls.is_empty() { (source_rows / 64).max(1 << 14) } else { 1 << 14 };
         Aggregation {
             job: job.clone(),
             shape: Arc::new(shape),
-            // Filters may leave few of the source's rows, so only a modest array is chosen on trust.
-            expected_rows: source_rows.min(1 << 14),
+            expected_rows: source_rows.min(trusted_rows),
             max_holistic_groups: if keeps_rows { FEW_GROUPS.max(64 / job.threads()) } else { usize::MAX },
             partitions: OnceLock::new(),
         }
