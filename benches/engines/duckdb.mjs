@@ -102,7 +102,7 @@ export async function open(options) {
     const result = (connection) => ({ run: () => run(connection, sql), free: (rows) => rows.closeSync() });
     if (query.oneRow) {
       const answer = async (rows) => ({ rows: (await rows.getRowsJS()).map((row) => row.map(plainValue)) });
-      return { result: { ...result(plain), answer } };
+      return { result: { ...result(plain), answer }, ...(hasRepetitiveText(query) && { 'enum, result': result(coded) }) };
     }
     const withEnums = hasRepetitiveText(query) ? { 'enum, table': table(coded), 'enum, result': result(coded) } : {};
     return { table: table(plain), result: result(plain), ...withEnums };
