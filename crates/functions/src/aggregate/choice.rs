@@ -6,6 +6,7 @@ use pilaster_compute::bounds;
 use pilaster_compute::concat::{compact, concat_batches};
 use pilaster_compute::order::{OrderKey, compare_values, leading_words};
 use pilaster_compute::select::{NO_ROW, decode, gather, set_rows, take, take_or_null};
+use pilaster_compute::simd::prefetch;
 use pilaster_data::function::{Accumulator, Argument, Bind, BoundAggregate, Function, Groups};
 use pilaster_data::{Batch, Buf, Column, DType, Result, Span};
 
@@ -116,6 +117,7 @@ impl Rule {
         const END: usize = 7 + 16;
         let padded = || std::array::from_fn(|at| text.get(END - 16 + at).copied().unwrap_or(0));
         let bytes = match text[..text.len().min(END)].last_chunk() {
+            _ if text.len() <= END - 16 => 0,
             Some(&last) => u128::from_be_bytes(last) << (8 * END.saturating_sub(text.len())),
             None => u128::from_be_bytes(padded()),
         };
@@ -158,6 +160,9 @@ const NO_BEST: Best = Best { word: u64::MAX, batch: u32::MAX, row: NO_ROW };
 /// What a kept batch costs beside its rows, counted in rows.
 const BATCH_COST: usize = 64;
 
+const CACHED_GROUPS: usize = 1 << 14;
+const AHEAD: usize = 24;
+
 struct Choice {
     rule: Rule,
     types: Vec<DType>,
@@ -199,7 +204,18 @@ impl Choice {
         let mut count = 0;
         let decoded = arguments[rule.key].dtype().is_bytes().then(|| decode(&arguments[rule.key])).transpose()?;
         let (text, sequels) = (decoded.as_ref().map(Column::text), &mut self.sequels[..]);
+        let ahead = match groups {
+            Groups::Each(groups) if all.len() > CACHED_GROUPS => groups.get(AHEAD..).unwrap_or_default(),
+            _ => &[],
+        };
         let mut offer = |row: usize, group: usize| {
+            // The tests below are hard to predict, so without this each row would wait for memory in turn.
+            if let Some(&later) = ahead.get(row) {
+                prefetch(all, later as usize);
+                if text.is_some() {
+                    prefetch(sequels, later as usize);
+                }
+            }
             let (best, word) = (&mut all[group], words[row]);
             if word > best.word {
                 return;
