@@ -158,8 +158,8 @@ export class VectorIndex {
 
   /** Each part is filtered alone, so an aggregate or a window would miss rows. `count` takes neither. */
   async #checkFilter({ filter, params }: SearchOptions): Promise<void> {
-    const mayCall = typeof filter === 'string' ? filter.includes('(') : filter !== undefined;
-    if (!mayCall || this.#length === 0) return;
+    const callsNothing = typeof filter === 'string' && !filter.includes('(');
+    if (filter === undefined || callsNothing || this.#length === 0) return;
     try {
       await this.#template!.countAsync(filter, params);
     } catch (cause) {
