@@ -3,6 +3,7 @@
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { ensureTables } from './datasets/index.mjs';
+import { geometricMean, markdownTable } from './harness/report.mjs';
 import { GROWN, tablesOf } from './scaling/jobs.mjs';
 
 const SCALE = Number(process.env.PILASTER_BENCH_SCALE ?? 1);
@@ -37,11 +38,11 @@ for (const suite of process.argv.length > 2 ? process.argv.slice(2) : GROWN) {
     const labels = [' ms', ' ms', 'x', ' MB', ' MB', 'x'];
     console.log(`${suite}/${row.name}`.padEnd(24), ...cells.map((cell, at) => cell.toFixed(1).padStart(8) + labels[at]));
   }
-  const mean = Math.exp(fitting.reduce((sum, row) => sum + Math.log(time(row)), 0) / fitting.length);
+  const mean = geometricMean(fitting.map(time));
   const tooLarge = rows.filter((row) => row.large.tooLarge).map((row) => row.name);
   const resident = times(large.residentMegabytes / small.residentMegabytes);
   summary.push([suite, times(mean), worst(fitting, time), worst(fitting, memory), resident, tooLarge.join(', ')]);
 }
 
 const header = ['Suite', 'Time', 'Time, worst', 'Query memory, worst', 'Peak resident', 'Does not fit'];
-console.log(['', ...[header, header.map(() => '---'), ...summary].map((cells) => `| ${cells.join(' | ')} |`)].join('\n'));
+console.log(`\n${markdownTable(header, summary, header.length)}`);

@@ -5,7 +5,8 @@ import { mkdirSync } from 'node:fs';
 const SIZES = { small: () => 1000, large: (scale) => Math.max(1000, Math.round(3e6 * scale)) };
 export const rowsAt = (size, scale) => SIZES[size](scale);
 
-const pick = (stream, values) => `[${values.map((value) => `'${value}'`)}][1 + below(i, ${stream}, ${values.length})]`;
+export const pick = (stream, values) =>
+  `[${values.map((value) => `'${value}'`)}][1 + below(i, ${stream}, ${values.length})]`;
 const tenthNull = (stream, value) => `CASE WHEN below(i, ${stream}, 10) > 0 THEN ${value} END`;
 const WORDS = 'the quick brown fox jumps over a lazy dog while Seven wizards box jovially'.split(' ');
 const FOREIGN = 'Zürich São Łódź Αθήνα Москва 東京 서울 İzmir café naïve 北京 Ærø'.split(' ');

@@ -1,8 +1,9 @@
 // The table that the function rows of the breadth suite read. DuckDB writes it, from the row number `i`.
 
+import { pick } from './breadth.mjs';
+
 const WORDS = 'item search cart account help news video review offer guide store order'.split(' ');
 const NAMES = 'Zoë Łukasz Søren José Müller Ольга Дмитрий Γιώργος 美咲 François Anna Smith'.split(' ');
-const oneOf = (words, stream) => `[${words.map((word) => `'${word}'`)}][1 + below(i, ${stream}, ${words.length})]`;
 const instant = (stream) => `make_timestamp(1500000000000000 + (bits(i, ${stream}) % 250000000000000)::BIGINT)`;
 const floats = (stream) => `list_transform(range(16), lambda k: (below(i * 16 + k, ${stream}, 2001) - 1000) / 1000)`;
 
@@ -25,15 +26,15 @@ const COLUMNS = {
   born: ['DATE', "DATE '1950-01-01' + below(i, 13, 25000)"],
   ts: ['TIMESTAMP', instant(14)],
   due: ['TIMESTAMP', instant(15), 'full'],
-  tag: ['VARCHAR', `${oneOf(WORDS, 16)} || '-' || below(i, 17, 20)`],
+  tag: ['VARCHAR', `${pick(16, WORDS)} || '-' || below(i, 17, 20)`],
   code: ['VARCHAR', 'hex(bits(i, 18) >> 24)', 'full'],
-  url: ['VARCHAR', `'https://Shop' || below(i, 19, 500) || '.example.com/' || ${oneOf(WORDS, 20)} || '/' || i`],
-  person: ['VARCHAR', `repeat(' ', below(i, 21, 2)) || ${oneOf(NAMES, 22)} || ' ' || ${oneOf(NAMES, 23)} || ' ' || i || ' '`],
+  url: ['VARCHAR', `'https://Shop' || below(i, 19, 500) || '.example.com/' || ${pick(20, WORDS)} || '/' || i`],
+  person: ['VARCHAR', `repeat(' ', below(i, 21, 2)) || ${pick(22, NAMES)} || ' ' || ${pick(23, NAMES)} || ' ' || i || ' '`],
   digits: ['VARCHAR', 'below(i, 24, 100000000)'],
   amount: ['VARCHAR', '(below(i, 25, 100000000) / 100)::DECIMAL(12,2)'],
   stamp: ['VARCHAR', `date_trunc('second', ${instant(26)})`],
   ints: ['INTEGER[]', 'list_transform(range(1 + below(i, 27, 8)), lambda k: below(i * 8 + k, 28, 50))'],
-  words: ['VARCHAR[]', `[${oneOf(WORDS, 29)}, ${oneOf(NAMES, 30)}, 'w' || i][1:1 + below(i, 31, 3)]`],
+  words: ['VARCHAR[]', `[${pick(29, WORDS)}, ${pick(30, NAMES)}, 'w' || i][1:1 + below(i, 31, 3)]`],
   embedding: ['DOUBLE[]', floats(32), 'full'],
   point: ['STRUCT(lat DOUBLE, lon DOUBLE)', '{lat: measure(i, 33), lon: measure(i, 34)}'],
 };

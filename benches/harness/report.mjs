@@ -35,6 +35,9 @@ function timeText(row, engine) {
   return digits(cell.ms) + MARKS.map(([mark, applies]) => (applies(cell, engine) ? mark : '')).join('');
 }
 
+export const geometricMean = (ratios) =>
+  Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
+
 /**
  * A suite's figure for each API that ran, or one figure if it is `pooled`, in which a row counts by its slower API.
  * It is `complete` when every query of the suite has a ratio.
@@ -47,7 +50,7 @@ export function summarise({ target, stretch, floor = 1, pooled }, rows, queryCou
       .filter(({ ratio }) => ratio < Infinity);
     const ratios = rated.map(({ ratio }) => ratio);
     if (ratios.length === 0) return [];
-    const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
+    const mean = geometricMean(ratios);
     const slower = rated.filter(({ ratio }) => ratio < 1).map(({ name, ratio }) => `${name} ${times(ratio)}`);
     const [isMet, counted] = [mean >= target && Math.min(...ratios) >= floor, ratios.length];
     return [{ api: apis[0], mean, target, stretch, slower, isMet, counted, complete: counted === queryCount }];
@@ -114,7 +117,7 @@ export function printSummary(suites) {
   for (const note of legendOf(suites)) console.log(note);
 }
 
-function markdownTable(header, rows, textColumns) {
+export function markdownTable(header, rows, textColumns) {
   const rule = header.map((_, index) => (index === 0 || index >= header.length - textColumns ? '---' : '--:'));
   return [header, rule, ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 }
